@@ -1,0 +1,91 @@
+"""What every reader returns, and how a reader refuses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Selection: TypeAlias = slice | NDArray[np.intp]
+Fetch: TypeAlias = Callable[[Selection, bool], Floats]
+
+# The kernel numbers rows with 32-bit integers, and pads them.
+MAX_ROWS = 2**31 - 2**16
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Columns:
+    """One argument of a public function, seen as columns of floats."""
+
+    n_rows: int
+    n_columns: int
+    ndim: int
+    """1 or 2, as the user passed it."""
+    fetch: Fetch
+    """Like `values`, but gives the label codes of ambiguous columns."""
+    argument: str = ""
+    names: Any = None
+    """A sequence of column names (for a pandas DataFrame, its Index), or None."""
+    index: Any = None
+    """The pandas row index, or None."""
+    labels: frozenset[int] = frozenset()
+    """Positions of the columns that hold unordered labels."""
+    problems: Mapping[int, str] = field(default_factory=dict)
+    """Why a column cannot be scored, as a phrase to follow `describe(column)`."""
+    ambiguous: frozenset[int] = frozenset()
+    """The problems that marking the column as categorical would settle."""
+    sparse: bool = False
+    """Whether all the values at once might not fit in memory."""
+
+    def values(self, columns: Selection, ordinal: bool) -> Floats:
+        """Return some columns as a 2-D float64 or float32 array, with NaN for missing values.
+
+        The array is aligned and in native byte order. It may be a view of the user's data, so it
+        must not be written to. Numbers too fine for a float are shifted by a constant; with
+        `ordinal`, which says that only their order matters, they may be replaced by ranks.
+        """
+        floats = self.fetch(columns, ordinal)
+        if self.ambiguous and (blank := self.among(self.ambiguous, columns)).any():
+            return np.where(blank, np.nan, floats)
+        return floats
+
+    def among(self, positions: frozenset[int], columns: Selection) -> NDArray[np.bool_]:
+        """Tell which of the selected columns are in `positions`."""
+        return np.isin(np.arange(self.n_columns)[columns], list(positions))
+
+    def describe(self, column: int) -> str:
+        """Name a column for a message."""
+        if self.ndim == 1:
+            return self.argument
+        name = column if self.names is None else self.names[column]
+        if isinstance(name, np.number | np.str_):
+            name = name.item()
+        return f"column {name!r} of {self.argument}"
+
+
+class UnreadableError(Exception):
+    """Data that cannot be read. Its text is a phrase to follow the name of the data.
+
+    In a table it becomes the problem of one column; for a whole argument it becomes `public_type`.
+    """
+
+    def __init__(self, cause: str, public_type: type[Exception] = TypeError) -> None:
+        super().__init__(cause)
+        self.public_type = public_type
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    """Refuse anything but a column or table of a workable size."""
+    if not 1 <= len(shape) <= 2:
+        cause = f"has shape {shape}; pass a column (n,) or a table (n, d)"
+    elif 0 in shape:
+        cause = f"is empty (shape {shape})"
+    elif shape[0] > MAX_ROWS:
+        cause = f"has {shape[0]:,} rows; at most {MAX_ROWS:,} are supported"
+    else:
+        return
+    raise UnreadableError(cause, ValueError)

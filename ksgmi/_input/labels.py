@@ -1,0 +1,43 @@
+"""Columns of unordered labels."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import Columns
+from .floats import read_numbers
+from .text import stray_word, written_number
+
+
+def factorize(cells: Sequence[Any]) -> tuple[NDArray[np.intp], list[Any]]:
+    """Return each cell's position among the distinct values, and those values."""
+    positions: dict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))
+    return codes, list(positions)
+
+
+def read_codes(codes: NDArray[np.integer[Any]], doubt: str | None = None) -> Columns:
+    """Read label codes, negative where missing. With a `doubt`, they count only once marked."""
+    column = read_numbers(np.where(codes < 0, np.nan, codes))
+    if doubt is None:
+        column.labels = frozenset({0})
+    else:
+        column.ambiguous = frozenset({0})
+        column.problems = {0: f"{doubt}; convert it to numbers, or mark it with ksgmi.categorical"}
+    return column
+
+
+def read_text(codes: NDArray[np.integer[Any]], levels: Sequence[object]) -> Columns:
+    """Read factorized text as labels, unless it is really numbers."""
+    number = written_number(levels)
+    if number is None:
+        return read_codes(codes)
+    word = stray_word(levels)
+    examples = repr(number) if word is None else f"{number!r} among {word!r}"
+    return read_codes(codes, f"holds numbers written as text ({examples})")

@@ -1,0 +1,101 @@
+"""Choosing the reader for each argument."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .arrays import read_array, read_array_like, read_sequence, read_sparse, single_column
+from .columns import Columns, UnreadableError, check_shape
+from .imported import is_instance
+from .marking import Marked, mark
+from .rows import match_rows
+from .tables import read_table
+
+
+def read(**arguments: Any) -> list[Columns]:
+    """Read the data arguments of one call, in order and with their rows matched."""
+    tables = []
+    for argument, data in arguments.items():
+        try:
+            columns = _read_any(data, argument)
+        except UnreadableError as error:
+            raise error.public_type(f"{argument} {error}") from None
+        columns.argument = argument
+        tables.append(columns)
+    match_rows(tables)
+    return tables
+
+
+def _read_any(data: Any, argument: str) -> Columns:
+    if type(data) is np.ndarray:
+        return read_array(data)
+    if isinstance(data, Marked):
+        return mark(_read_any(data.data, argument), data.columns)
+    if is_instance(data, "pandas", "DataFrame", "Series", "Index") or is_instance(
+        data, "pandas.api.extensions", "ExtensionArray"
+    ):
+        from .pandas_data import read_pandas
+
+        return read_pandas(data)
+    if is_instance(data, "polars", "DataFrame", "Series") or is_instance(
+        data, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray"
+    ):
+        from .arrow_data import read_arrow
+
+        return read_arrow(data)
+    if is_instance(data, "narwhals", "DataFrame", "Series"):
+        return _read_any(data.to_native(), argument)
+    if is_instance(data, "scipy.sparse", "spmatrix", "sparray"):
+        return read_sparse(data)
+    if hasattr(data, "__array__") and not isinstance(data, np.generic):
+        return read_array_like(data)
+    if isinstance(data, Mapping):
+        return _read_mapping(data, argument)
+    if isinstance(data, Sequence) and not isinstance(data, str | bytes):
+        return read_sequence(data)
+    raise UnreadableError(_refusal(data))
+
+
+def _read_mapping(data: Mapping[Any, Any], argument: str) -> Columns:
+    """Read a dict of columns, whose rows are matched as those of arguments are."""
+    check_shape((len(data),))
+    readable: dict[int, Columns] = {}
+    errors: dict[int, UnreadableError] = {}
+    for position, (name, cells) in enumerate(data.items()):
+        try:
+            readable[position] = single_column(_read_any(cells, argument))
+            readable[position].argument = f"column {name!r} of {argument}"
+        except UnreadableError as error:
+            errors[position] = error
+    names = list(data)
+    if not readable:
+        raise UnreadableError(
+            f"has no readable column: {names[0]!r} {errors[0]}", errors[0].public_type
+        )
+    parts = list(readable.values())
+    match_rows(parts)
+
+    def read_column(position: int) -> Columns:
+        if position in errors:
+            raise errors[position]
+        return readable[position]
+
+    table = read_table((parts[0].n_rows, len(names)), read_column)
+    table.names = names
+    table.index = next((part.index for part in parts if part.index is not None), None)
+    return table
+
+
+def _refusal(data: object) -> str:
+    received = type(data).__name__
+    if isinstance(data, Iterator):
+        return f"is a {received}, which can be read only once; pass it through list()"
+    if hasattr(data, "collect"):
+        return f"is a {received}; call .collect() on it first"
+    if data is None or np.isscalar(data):
+        received = reprlib.repr(data)
+    return f"must be an array, list or table with one row per observation, not {received}"

@@ -1,0 +1,89 @@
+"""Tables whose columns differ in type."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import Columns, Floats, Selection, UnreadableError
+from .floats import large_columns, read_numbers
+
+
+@dataclass(frozen=True)
+class Bulk:
+    """The columns that a data frame converts itself, many at once and only when asked."""
+
+    kinds: NDArray[np.str_]
+    """For each column "f" (float), "i" (integer), "b" (boolean), or "" if it is not included."""
+    convert: Callable[[Selection], Floats]
+
+
+def read_table(
+    shape: tuple[int, int], read_column: Callable[[int], Columns], bulk: Bulk | None = None
+) -> Columns:
+    """Join columns, reading one by one those that `bulk` does not cover."""
+    n_rows, n_columns = shape
+    kinds = np.full(n_columns, "") if bulk is None else bulk.kinds
+    singles = {
+        position: _read_or_blank(read_column, position, n_rows)
+        for position in np.flatnonzero(kinds == "").tolist()
+    }
+    labels = np.flatnonzero(kinds == "b").tolist() + [p for p in singles if singles[p].labels]
+    return Columns(
+        n_rows,
+        n_columns,
+        ndim=2,
+        fetch=_Table(n_rows, kinds, singles, read_column, bulk).fetch,
+        labels=frozenset(labels),
+        problems={p: single.problems[0] for p, single in singles.items() if single.problems},
+        ambiguous=frozenset(p for p, single in singles.items() if single.ambiguous),
+        sparse=any(single.sparse for single in singles.values()),
+    )
+
+
+def _read_or_blank(read_column: Callable[[int], Columns], position: int, n_rows: int) -> Columns:
+    try:
+        return read_column(position)
+    except UnreadableError as error:
+        blank = read_numbers(np.broadcast_to(np.nan, n_rows))
+        blank.problems = {0: str(error)}
+        return blank
+
+
+@dataclass(frozen=True)
+class _Table:
+    n_rows: int
+    kinds: NDArray[np.str_]
+    singles: dict[int, Columns]
+    read_column: Callable[[int], Columns]
+    bulk: Bulk | None
+
+    def fetch(self, columns: Selection, ordinal: bool) -> Floats:
+        positions = np.arange(len(self.kinds))[columns]
+        single = self.kinds[columns] == ""
+        if len(positions) and not single.any():
+            return self._fetch_bulk(columns, ordinal)
+        if len(positions) == 1:
+            return self.singles[positions[0]].fetch(slice(None), ordinal)
+
+        floats = np.empty((self.n_rows, len(positions)), order="F")
+        if not single.all():
+            floats[:, ~single] = self._fetch_bulk(positions[~single], ordinal)
+        for place in np.flatnonzero(single):
+            floats[:, place] = self.singles[positions[place]].fetch(slice(None), ordinal)[:, 0]
+        return floats
+
+    def _fetch_bulk(self, columns: Selection, ordinal: bool) -> Floats:
+        assert self.bulk is not None
+        floats = self.bulk.convert(columns)
+        integer = self.kinds[columns] == "i"
+        if integer.any() and (rounded := [p for p in large_columns(floats) if integer[p]]):
+            floats = floats.astype(np.float64)
+            positions = np.arange(len(self.kinds))[columns]
+            for place in rounded:
+                exact = self.read_column(int(positions[place]))
+                floats[:, place] = exact.fetch(slice(None), ordinal)[:, 0]
+        return floats
