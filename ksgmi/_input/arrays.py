@@ -85,10 +85,12 @@ def read_sequence(cells: Sequence[Any]) -> Columns:
             found = len(row) if _is_row(row) else repr(row)
             cause = f"is ragged: row 0 has {len(first)} values, but row {position} has {found}"
             raise UnreadableError(cause, ValueError)
-    if all(type(row) is np.ndarray and row.dtype == getattr(first, "dtype", None) for row in cells):
-        check_shape((len(cells), *first.shape))
-        return read_array(np.array(cells))
-    return read_array(np.array([list(row) for row in cells], object))
+    alike = all(type(row) is np.ndarray and row.dtype == first.dtype for row in cells)
+    try:
+        array = np.array(cells) if alike else np.array([list(row) for row in cells], object)
+    except ValueError:
+        raise UnreadableError("is ragged: its rows differ in shape", ValueError) from None
+    return read_array(array)
 
 
 def _is_row(cell: Any) -> bool:

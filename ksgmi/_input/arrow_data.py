@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -31,7 +32,7 @@ def read_arrow(data: Any) -> Columns:
         # Arrow allows repeated names, and narwhals does not.
         numbered = [str(position) for position in range(data.num_columns)]
         table = sys.modules["pyarrow"].table(data.columns, names=numbered)
-        columns = _read_frame(nw.from_native(table, eager_only=True))
+        columns = _read_frame(table, numbered, [dtype.id for dtype in table.schema.types])
         columns.names = data.column_names
     elif is_instance(data, "pyarrow", "Array", "ChunkedArray"):
         chunked = sys.modules["pyarrow"].chunked_array(getattr(data, "chunks", [data]))
@@ -40,25 +41,32 @@ def read_arrow(data: Any) -> Columns:
         columns = _read_series(nw.from_native(data, series_only=True))
         columns.names = [data.name]
     else:
-        columns = _read_frame(nw.from_native(data, eager_only=True))
-        columns.names = data.columns
+        columns = _read_frame(data, data.columns, list(map(type, data.dtypes)))
     return columns
 
 
-def _read_frame(frame: nw.DataFrame[Any]) -> Columns:
-    schema = frame.schema
-    names = schema.names()
-    kinds = np.array([_BULK_KINDS.get(type(dtype), "") for dtype in schema.dtypes()])
-    bulk = Bulk(kinds, partial(_convert, frame))
-    return read_table(
-        frame.shape, lambda position: _read_series(frame.get_column(names[position])), bulk
-    )
+def _read_frame(data: Any, names: list[str], type_keys: list[Hashable]) -> Columns:
+    frame = nw.from_native(data, eager_only=True)
+
+    def series(position: int) -> nw.Series[Any]:
+        return frame.get_column(names[position])
+
+    # Translating a wide frame's whole schema is slow, so one column speaks for each native type.
+    examples = {key: position for position, key in enumerate(type_keys)}
+    kind_of = {key: _BULK_KINDS.get(type(series(p).dtype), "") for key, p in examples.items()}
+    bulk = Bulk(np.array([kind_of[key] for key in type_keys]), partial(_convert, frame))
+    table = read_table(frame.shape, lambda position: _read_series(series(position)), bulk)
+    table.names = names
+    return table
 
 
 def _convert(frame: nw.DataFrame[Any], columns: Selection) -> Floats:
+    # A frame cannot hold the same column twice.
     positions = np.arange(frame.shape[1])[columns]
-    everything = np.array_equal(positions, np.arange(frame.shape[1]))
-    array = (frame if everything else frame[:, positions.tolist()]).to_numpy()
+    distinct, places = np.unique(positions, return_inverse=True)
+    array = (frame if len(distinct) == frame.shape[1] else frame[:, distinct.tolist()]).to_numpy()
+    if not np.array_equal(distinct, positions):
+        array = array[:, places]
     return array if array.dtype in KERNEL_DTYPES else array.astype(np.float64)
 
 
@@ -73,11 +81,12 @@ def _read_series(series: nw.Series[Any]) -> Columns:
     if dtype == nw.String:
         return read_text(*_factorize(series))
     if dtype in (nw.Categorical, nw.Enum):
-        return read_codes(_factorize(series.cast(nw.String))[0])
+        return read_codes(_factorize(series)[0])
     return read_objects(np.fromiter(series.to_list(), object, len(series)))
 
 
-def _factorize(text: nw.Series[Any]) -> tuple[Any, list[str]]:
+def _factorize(series: nw.Series[Any]) -> tuple[Any, list[str]]:
+    text = series.cast(nw.String)  # pyarrow cannot search dictionaries or string views
     levels = text.drop_nulls().unique(maintain_order=True).to_list()
     if not levels:
         return np.full(len(text), -1), levels

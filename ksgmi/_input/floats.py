@@ -24,11 +24,9 @@ _SECONDS_PER_UNIT = {
     "D": Fraction(86_400),
     "h": Fraction(3600),
     "m": Fraction(60),
+    "s": Fraction(1),
+    **{f"{prefix}s": Fraction(1, 1000**power) for power, prefix in enumerate("munpfa", 1)},
     "generic": Fraction(1),
-    **{
-        unit: Fraction(1, 1000**i)
-        for i, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
-    },
 }
 
 
@@ -51,9 +49,7 @@ def read_numbers(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) 
 def _fetch(
     array: NDArray[Any], missing: NDArray[np.bool_] | None, columns: Selection, ordinal: bool
 ) -> Floats:
-    if missing is not None:
-        return to_floats(array[:, columns], ordinal, missing[:, columns])
-    return to_floats(array[:, columns], ordinal)
+    return to_floats(array[:, columns], ordinal, None if missing is None else missing[:, columns])
 
 
 def to_floats(
@@ -63,7 +59,7 @@ def to_floats(
     if array.dtype in KERNEL_DTYPES and missing is None and array.flags.aligned:
         return array
 
-    tick = 1
+    tick = Fraction(1)
     if array.dtype.kind in "mM":
         missing = np.isnat(array) if missing is None else missing | np.isnat(array)
         array, tick = _ticks(array)
@@ -98,7 +94,7 @@ def exact_number(number: Any) -> int | Fraction | float:
     return float(number) if abs(number) == np.inf else Fraction(*number.as_integer_ratio())
 
 
-def _ticks(times: NDArray[Any]) -> tuple[NDArray[np.int64], Any]:
+def _ticks(times: NDArray[Any]) -> tuple[NDArray[np.int64], Fraction]:
     """Return times as integers, and the seconds that one of them stands for."""
     if times.dtype.kind == "M" and np.datetime_data(times.dtype)[0] in ("Y", "M"):
         times = times.astype("datetime64[D]")
@@ -106,7 +102,7 @@ def _ticks(times: NDArray[Any]) -> tuple[NDArray[np.int64], Any]:
     return times.astype(np.int64), count * _SECONDS_PER_UNIT[unit]
 
 
-def _scaled(floats: Floats, tick: Fraction | int) -> Floats:
+def _scaled(floats: Floats, tick: Fraction) -> Floats:
     return floats * float(tick.numerator) / float(tick.denominator)
 
 
@@ -127,7 +123,7 @@ def _inexact_columns(array: NDArray[Any], floats: Floats) -> list[int]:
     return []
 
 
-def _shifted(numbers: NDArray[Any], tick: Fraction | int, ordinal: bool) -> NDArray[Any]:
+def _shifted(numbers: NDArray[Any], tick: Fraction, ordinal: bool) -> NDArray[Any]:
     """Return distances from a middle value, or dense ranks if those merge and order suffices."""
     distinct, ranks = np.unique(numbers, return_inverse=True)
     offsets = _scaled(_offsets_from_middle(distinct), tick)

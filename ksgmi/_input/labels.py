@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .columns import Columns
 from .floats import read_numbers
-from .text import stray_word, written_number
+from .text import written_numbers
 
 
 def factorize(cells: Sequence[Any]) -> tuple[NDArray[np.intp], list[Any]]:
@@ -35,9 +35,5 @@ def read_codes(codes: NDArray[np.integer[Any]], doubt: str | None = None) -> Col
 
 def read_text(codes: NDArray[np.integer[Any]], levels: Sequence[object]) -> Columns:
     """Read factorized text as labels, unless it is really numbers."""
-    number = written_number(levels)
-    if number is None:
-        return read_codes(codes)
-    word = stray_word(levels)
-    examples = repr(number) if word is None else f"{number!r} among {word!r}"
-    return read_codes(codes, f"holds numbers written as text ({examples})")
+    examples = written_numbers(levels)
+    return read_codes(codes, examples and f"holds numbers written as text ({examples})")

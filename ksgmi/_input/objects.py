@@ -68,7 +68,7 @@ def read_objects(cells: NDArray[np.object_]) -> Columns:
     if kinds - {"booleans"} == {"numbers"}:
         return read_numbers(_numbers(levels)[codes], codes < 0)
     if len(kinds) == 1 and kinds <= _TIME_KINDS:
-        return read_numbers(np.array([_numpy_time(level) for level in levels])[codes], codes < 0)
+        return read_numbers(_times(levels)[codes], codes < 0)
     if "nested values" in kinds:
         return read_codes(codes, "holds nested values")
     if kinds & _TIME_KINDS or ("numbers" in kinds and "text" not in kinds):
@@ -98,7 +98,7 @@ def _factorize_present(cells: list[Any]) -> tuple[NDArray[np.intp], list[Any]]:
 
 def _is_missing(cell: object) -> bool:
     # NaN and NaT of every type are unequal to themselves.
-    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
+    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)  # noqa: PLR0124
 
 
 def _numbers(levels: list[Any]) -> NDArray[Any]:
@@ -116,11 +116,19 @@ def _numbers(levels: list[Any]) -> NDArray[Any]:
     return np.array([exact_number(level) for level in levels], object)
 
 
+def _times(levels: list[Any]) -> NDArray[Any]:
+    """Hold times in their finest unit, unless a far-off one such as 9999-12-31 overflows it."""
+    scalars = [_numpy_time(level) for level in levels]
+    finest = np.array(scalars)
+    microseconds = np.array(scalars, f"{finest.dtype.kind}8[us]")
+    return finest if (finest.astype(microseconds.dtype) == microseconds).all() else microseconds
+
+
 def _numpy_time(time: Any) -> Any:
     if is_instance(time, "pandas", "Timestamp", "Timedelta"):
         return time.to_numpy()  # keeps nanoseconds
     if isinstance(time, dt.datetime) and time.utcoffset() is not None:
-        time = time.astimezone(dt.timezone.utc).replace(tzinfo=None)
+        time = time.astimezone(dt.UTC).replace(tzinfo=None)
     elif isinstance(time, dt.time):
         time = dt.datetime.combine(dt.date.min, time, tzinfo=None) - dt.datetime.min
     if isinstance(time, dt.date | np.datetime64):

@@ -45,16 +45,15 @@ def _read_frame(frame: pd.DataFrame) -> Columns:
 
 
 def _bulk_kind(dtype: Any) -> str:
-    if dtype.kind == "f":
-        return "f" if getattr(dtype, "itemsize", 8) <= 8 else ""
-    return {"i": "i", "u": "i", "b": "b"}.get(dtype.kind, "")
+    if isinstance(dtype, np.dtype) and (dtype.itemsize > 8 or not dtype.isnative):
+        return ""  # pandas would round the former, and cannot select among the latter
+    return {"f": "f", "i": "i", "u": "i", "b": "b"}.get(dtype.kind, "")
 
 
 def _convert(frame: pd.DataFrame, precision: type, columns: Selection) -> Floats:
-    everything = isinstance(columns, slice) and columns.indices(frame.shape[1]) == (
-        (0, frame.shape[1], 1)
-    )
-    part = frame if everything else frame.iloc[:, columns]
+    everything = range(frame.shape[1])
+    is_whole = isinstance(columns, slice) and everything[columns] == everything
+    part = frame if is_whole else frame.iloc[:, columns]
     return np.require(part.to_numpy(precision, na_value=np.nan), requirements="A")
 
 

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import filterfalse
 
 # Enough distinct values to judge a column by; an identifier can have millions.
 _SAMPLE_SIZE = 500
+# Below this many distinct values, "36 months" and its like serve well as labels.
+_MANY_QUANTITIES = 20
 
-_INTEGER = re.compile(r"\s*[+-]?\d+\s*")
+_CODE = re.compile(r"[+-]?[0-9]+")
+_UNIT = re.compile(r"(?<=[\d\s])(?:[^\W\d]|[°/])+$")
 _NUMBER = re.compile(
     r"""
     (?: [\s'(+\-\u2212$£¥\u20a0-\u20bf] | R\$ | USD | EUR | GBP | CHF )*   # sign, currency
@@ -27,29 +32,39 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def written_number(levels: Sequence[object]) -> str | None:
-    """Return an example if a column with these distinct values is really numbers, else None.
+def written_numbers(levels: Sequence[object]) -> str | None:
+    """Quote examples if a column with these distinct values is really numbers, else return None.
 
     It is when numbers are at least as many as words, placeholders such as "?" aside. Text that is
     nothing but integers is taken for codes.
     """
     sample = [_as_text(level) for level in levels[:: len(levels) // _SAMPLE_SIZE + 1]]
-    numbers = [text for text in sample if _NUMBER.fullmatch(text)]
+    unit = _shared_unit(sample)
+
+    def is_number(text: str) -> bool:
+        return _NUMBER.fullmatch(text.removesuffix(unit)) is not None
+
+    numbers = list(filter(is_number, sample))
     if not numbers:
         return None
     n_words = len(sample) - len(numbers) - sum(bool(_PLACEHOLDER.fullmatch(t)) for t in sample)
     if len(numbers) < n_words or all(map(_is_code, levels)):
         return None
-    return next((text for text in numbers if not _INTEGER.fullmatch(text)), numbers[0])
+    number = next(filterfalse(_CODE.fullmatch, numbers), numbers[0])
+    word = next(filterfalse(is_number, map(_as_text, levels)), None)
+    return repr(number) if word is None else f"{number!r} among {word!r}"
 
 
-def stray_word(levels: Sequence[object]) -> str | None:
-    """Return the first value that is no number at all: the likely reason the column is text."""
-    return next((text for text in map(_as_text, levels) if not _NUMBER.fullmatch(text)), None)
+def _shared_unit(sample: list[str]) -> str:
+    """Return the ending that many values share, as "3.5 kg" and "12 kg" do, or ""."""
+    if len(sample) < _MANY_QUANTITIES:
+        return ""
+    endings = Counter(match[0] for match in map(_UNIT.search, sample) if match)
+    return next((unit for unit, n in endings.most_common(1) if n >= _MANY_QUANTITIES), "")
 
 
 def _is_code(level: object) -> bool:
-    return isinstance(level, str | bytes) and _INTEGER.fullmatch(_as_text(level)) is not None
+    return isinstance(level, str | bytes) and _CODE.fullmatch(_as_text(level)) is not None
 
 
 def _as_text(level: object) -> str:
