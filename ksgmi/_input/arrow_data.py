@@ -46,7 +46,7 @@ def read_arrow(data: Any) -> Columns:
 
 
 def _read_frame(data: Any, names: list[str], type_keys: list[Hashable]) -> Columns:
-    frame = nw.from_native(data, eager_only=True)
+    frame: nw.DataFrame[Any] = nw.from_native(data, eager_only=True)
 
     def series(position: int) -> nw.Series[Any]:
         return frame.get_column(names[position])
