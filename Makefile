@@ -1,0 +1,92 @@
+# Each target sets up its own virtual environment under .venv/. Needs Python 3.11+ and a C compiler.
+
+PYTHON ?= python3
+VENV := .venv
+PIP = $(@D)/bin/python -m pip --quiet --disable-pip-version-check
+
+PACKAGE_FILES := $(shell find ksgmi -type f -not -path '*/__pycache__/*')
+CYTHON_FILES := $(filter %.pyx %.pxd %.pxi,$(PACKAGE_FILES))
+BUILD_FILES := pyproject.toml $(wildcard meson.build meson.options meson_options.txt)
+
+# Keeps the checkout off sys.path, in subprocesses too: its uncompiled ksgmi/ would shadow the
+# installed package.
+INSTALLED := PYTHONSAFEPATH=1
+
+.PHONY: help demo test bench lint dev clean
+.SECONDARY:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+
+demo: $(VENV)/demo/installed ## Rank a real table's features and score all its pairs
+	$(INSTALLED) $(<D)/bin/python examples/demo.py
+
+test: $(VENV)/test/installed ## Run the tests; ARGS goes to pytest
+	$(INSTALLED) $(<D)/bin/pytest $(ARGS)
+
+bench: $(VENV)/bench/installed ## Time ksgmi against its peers; try ARGS=--help
+	$(INSTALLED) $(<D)/bin/python bench $(ARGS)
+
+lint: $(VENV)/lint/ready ## Check style and types; compiles nothing
+	$(<D)/bin/ruff check .
+	$(<D)/bin/ruff format --check .
+	$(<D)/bin/cython-lint $(CYTHON_FILES)
+	$(<D)/bin/mypy --strict
+
+dev: $(VENV)/dev/ready ## Make an editable install, which recompiles on import
+	@echo "Activate it with: . $(<D)/bin/activate"
+
+clean: ## Remove the environments, builds and caches
+	rm -rf $(VENV) build dist .mesonpy-* .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	find . -name __pycache__ -prune -exec rm -rf {} +
+
+$(VENV)/%/bin/pip:
+	$(PYTHON) -m venv $(VENV)/$*
+
+# The kernel is compiled once, into a wheel that demo, test and bench all install.
+$(VENV)/wheel/built: $(PACKAGE_FILES) $(BUILD_FILES) | $(VENV)/wheel/bin/pip
+	@echo "Compiling ksgmi; this takes a minute or two."
+	rm -f $(@D)/*.whl
+	$(PIP) wheel --no-deps --wheel-dir $(@D) .
+	@touch $@
+
+EXTRA_demo := sklearn
+EXTRA_test := test
+EXTRA_bench := bench
+
+# pip would keep an older build of the same version, hence the forced first step.
+$(VENV)/%/installed: $(VENV)/wheel/built | $(VENV)/%/bin/pip
+	$(PIP) install --force-reinstall --no-deps $(<D)/*.whl
+	$(PIP) install "$$(echo $(<D)/*.whl)[$(EXTRA_$*)]"
+	@touch $@
+
+$(VENV)/lint/ready: pyproject.toml | $(VENV)/lint/bin/pip
+	$(PYTHON) -c "$$LIST_REQUIREMENTS" lint > $(@D)/requirements.txt
+	$(PIP) install -r $(@D)/requirements.txt
+	@touch $@
+
+# No build isolation: rebuilding on import needs the build tools to outlive the install.
+$(VENV)/dev/ready: pyproject.toml | $(VENV)/dev/bin/pip
+	$(PYTHON) -c "$$LIST_REQUIREMENTS" build test bench lint > $(@D)/requirements.txt
+	$(PIP) install ninja -r $(@D)/requirements.txt
+	. $(@D)/bin/activate && $(PIP) install --no-build-isolation --editable .
+	@touch $@
+
+# Prints the dependencies and the named extras, which pip would only install by compiling ksgmi.
+define LIST_REQUIREMENTS
+import re, sys, tomllib
+
+with open("pyproject.toml", "rb") as file:
+    config = tomllib.load(file)
+project = config["project"]
+groups = {"build": config["build-system"]["requires"], **project["optional-dependencies"]}
+
+def expand(names):
+    for name in names:
+        for requirement in groups[name.strip()]:
+            own_extras = re.fullmatch(r"ksgmi\[(.+)\]", requirement)
+            yield from expand(own_extras[1].split(",")) if own_extras else [requirement]
+
+print(*project["dependencies"], *expand(sys.argv[1:]), sep="\n")
+endef
+export LIST_REQUIREMENTS
