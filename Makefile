@@ -30,7 +30,7 @@ bench: $(VENV)/bench/installed ## Time ksgmi against its peers; try ARGS=--help
 lint: $(VENV)/lint/ready ## Check style and types; compiles nothing
 	$(<D)/bin/ruff check .
 	$(<D)/bin/ruff format --check .
-	$(<D)/bin/cython-lint $(CYTHON_FILES)
+	. $(<D)/bin/activate && cython-lint $(CYTHON_FILES)
 	$(<D)/bin/mypy --strict
 
 dev: $(VENV)/dev/ready ## Make an editable install, which recompiles on import
