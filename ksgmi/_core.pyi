@@ -1,0 +1,81 @@
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._options import Scale, Settings
+
+class Table:
+    """Columns sorted and scaled once, for any number of estimates.
+
+    `widths` gives the number of columns of each variable and then of the condition. An estimate is
+    the variables' total correlation in nats, or NaN if no more than k rows can be used.
+    """
+
+    n_rows: int
+    n_columns: int
+    has_gaps: bool
+    has_infinity: bool
+    most_levels: int
+
+    def __init__(
+        self,
+        blocks: Sequence[NDArray[np.floating[Any]]],
+        labels: Iterable[int],
+        scale: Scale,
+        n_threads: int,
+        times: ArrayLike | None = None,
+    ) -> None:
+        """Join 2-D blocks, with NaN for missing. `times` places the rows for a Theiler window."""
+
+    def __add__(self, other: Table) -> Table:
+        """The columns of both, without sorting them again."""
+
+    def profile(self, index: int) -> tuple[int, int, bool, bool]:
+        """A column's values present, distinct values, being a label, and having an infinity."""
+
+    def levels(self, index: int) -> NDArray[np.int32]:
+        """Each row's dense rank in a column; -1 where it is missing."""
+
+    def scaled(self, index: int) -> NDArray[np.float64]:
+        """A column's scaled values without dither, or a label's codes; NaN where missing."""
+
+    def log_unit(self, index: int) -> float:
+        """The log of what a complete column was divided by, unless the scale is normal."""
+
+    def sharing_scores(self) -> NDArray[np.bool_]:
+        """Which columns are known to be mere permutations of the same normal scores."""
+
+    def estimate(
+        self,
+        widths: Sequence[int],
+        options: Settings,
+        n_threads: int,
+        local: NDArray[np.float64] | None = None,
+    ) -> tuple[float, int]:
+        """One estimate on the columns in order, and its rows. `local` receives their terms."""
+
+    def estimate_batch(
+        self,
+        tasks: ArrayLike,
+        widths: Sequence[int],
+        options: Settings,
+        n_threads: int,
+        seeds: ArrayLike | None = None,
+        source_rows: ArrayLike | None = None,
+    ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+        """An estimate for each row of column numbers, and how many rows each one used.
+
+        Each task's first variable can be rearranged: by `source_rows[task]`, which lists the row
+        that each row takes its value from, and by `seeds[task]`, which shuffles the rows used.
+        """
+
+    def radii(self, options: Settings, n_threads: int) -> tuple[NDArray[np.float64], float]:
+        """The distances to k-th neighbours in all columns, and the mean of ψ(class size) − ψ(k)."""
+
+class Records:
+    def __init__(self, n_rows: int) -> None: ...
+    def split(self, table: Table, suspects_only: bool) -> bool: ...
+    def first_rows(self) -> NDArray[np.bool_]: ...
+    def uncopied_rows(self, tables: Iterable[Table], k: int) -> NDArray[np.bool_] | None: ...

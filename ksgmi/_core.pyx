@@ -1,0 +1,398 @@
+# cython: language_level=3, cdivision=True, wraparound=False, initializedcheck=False
+# cython: auto_pickle=False, freethreading_compatible=True
+"""The kernel's entry points and its one parallel loop. The parts are in `_kernel`.
+
+This file is compiled once for each instruction set, and `_backend` picks one.
+
+Conventions:
+
+- A *row* is an observation, a *place* an index into some sorted order, a *level* a distinct value.
+- Below the entry points nothing holds the GIL or raises. Running out of memory and Ctrl-C set a
+  status that all threads share; a function checks `failed` before it uses what it allocated, and
+  returns early.
+- Results are sums of integers, so they do not depend on the order of work or the thread count.
+"""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals, PyErr_Occurred
+from cython.parallel cimport prange, threadid
+from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, isinf, ldexp, log, nextafter, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+from scipy.special.cython_special cimport ndtri
+from scipy.special.cython_special cimport psi as digamma
+
+from functools import lru_cache
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from "platform.h" nogil:
+    bint KSGMI_SANITIZE
+    int prefer_huge_pages(void* start, size_t size)
+
+cdef extern from *:
+    int check_signals "PyErr_CheckSignals"()
+
+cdef extern from * nogil:
+    """
+    typedef volatile int Status;
+    """
+    ctypedef int Status
+    double TUNE_WIDTH
+    int TUNE_OWN, TUNE_OTHER
+
+cdef enum:
+    RUNNING
+    OUT_OF_MEMORY
+    INTERRUPTED
+
+include "_kernel/lanes.pxi"
+include "_kernel/numbers.pxi"
+include "_kernel/arena.pxi"
+include "_kernel/workers.pxi"
+include "_kernel/nearest.pxi"
+include "_kernel/marginal.pxi"
+include "_kernel/grid.pxi"
+include "_kernel/ranking.pxi"
+include "_kernel/scaling.pxi"
+include "_kernel/partition.pxi"
+include "_kernel/strips.pxi"
+include "_kernel/pair_grid.pxi"
+include "_kernel/pair.pxi"
+include "_kernel/sample.pxi"
+include "_kernel/points.pxi"
+include "_kernel/tree.pxi"
+include "_kernel/radii.pxi"
+include "_kernel/boxes.pxi"
+include "_kernel/counts.pxi"
+include "_kernel/terms.pxi"
+include "_kernel/estimate.pxi"
+
+tabulate_psi()
+tabulate_first_rows()
+
+cdef enum:
+    LONGEST_TASK = 100_000_000  # nanoseconds; longer ones are split, so that Ctrl-C stays prompt
+    CACHED_ROWS = 1 << 17
+
+
+cdef void parallel_for(
+    Step step, void* context, Py_ssize_t count, double work, Worker* worker
+) noexcept nogil:
+    """Run `count` steps of about `work` nanoseconds each, on threads if that is worth it.
+
+    A step that runs on a thread of its own starts no further threads.
+    """
+    cdef Py_ssize_t index, per_dispatch
+    cdef int n_threads = min(worker.n_threads, count)
+    if failed(&worker.scratch):
+        return
+    if n_threads <= 1 or count * work < WORTH_THREADS:
+        for index in range(count):
+            run_step(step, context, index, work, worker)
+    elif hire_crew(worker):
+        per_dispatch = 1 + <Py_ssize_t>min(PER_DISPATCH / work, count / (8.0 * n_threads))
+        for index in prange(count, num_threads=n_threads, schedule="dynamic", chunksize=per_dispatch):
+            run_step(step, context, index, work, &worker.crew[threadid()])
+
+
+cdef class Call:
+    """The threads and memory of one call from Python."""
+
+    cdef Status status
+    cdef Worker lead
+
+    def __cinit__(self, Py_ssize_t n_rows, Py_ssize_t n_threads):
+        start_worker(&self.lead, &self.status, n_rows)
+        self.lead.n_threads, self.lead.polls = n_threads, True
+
+    def __dealloc__(self):
+        free_blocks(dismiss(&self.lead, NULL))
+
+    cdef int check(self) except -1:
+        return raise_if_stopped(self.status)
+
+
+cdef class SharedScores:
+    cdef Call call
+    cdef const NormalScores* scores
+
+    def __cinit__(self, Py_ssize_t n_rows, Py_ssize_t n_threads):
+        self.call = Call(n_rows, n_threads)
+        with nogil:
+            self.scores = new_normal_scores(n_rows, &self.call.lead.store, &self.call.lead)
+        self.call.check()
+
+
+recent_scores = lru_cache(maxsize=4)(SharedScores)
+
+SCALES = {"normal": NORMAL, "standard": STANDARD, None: UNSCALED}
+
+
+cdef struct Preparation:
+    Column* columns
+    const Source* sources
+    Scale scale
+
+
+cdef void prepare_column(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
+    cdef Preparation* preparation = <Preparation*>context
+    cdef Column* column = &preparation.columns[index]
+    cdef Scale scale = preparation.scale
+    rank_column(column, preparation.sources[index], scale != NORMAL and not column.is_label, worker)
+    if failed(&worker.scratch) or column.raw and column.has_infinity:
+        return
+    if column.n == column.n_rows and needs_scaling(column) and not shares_scores(column, scale):
+        scale_column(column, scale, &worker.store, worker)
+
+
+cdef struct Batch:
+    Task first
+    Settings settings
+    Py_ssize_t n_columns, n_rows
+    const Py_ssize_t* sequence
+    double* scores
+    int32_t* rows_used
+
+
+cdef void estimate_in_batch(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
+    cdef Batch* batch = <Batch*>context
+    cdef Task task = batch.first
+    task.columns += index * batch.n_columns
+    if task.source_rows:
+        task.source_rows += index * batch.n_rows
+    if task.seed:
+        task.seed += index
+    cdef Estimate estimate = estimate_task(&task, &batch.settings, NULL, worker)
+    batch.scores[index], batch.rows_used[index] = estimate.value, estimate.n_rows
+
+
+cdef class Table:
+    """Columns sorted and scaled once, for any number of estimates. See `_core.pyi`."""
+
+    cdef readonly Py_ssize_t n_rows, n_columns
+    cdef readonly bint has_gaps, has_infinity
+    cdef readonly Py_ssize_t most_levels
+    cdef Column* columns
+    cdef Block* memory
+    cdef Scale scale
+    cdef SharedScores shared
+    cdef cnp.ndarray times
+    cdef tuple parts
+
+    def __init__(self, blocks, labels, scale, Py_ssize_t n_threads, times=None):
+        cdef cnp.ndarray block
+        cdef Py_ssize_t index = 0, offset
+        self.n_rows, self.scale = len(blocks[0]), SCALES[scale]
+        self.times = None if times is None else np.ascontiguousarray(times, dtype=np.int32)
+        for block in blocks:
+            check_block(block, self.n_rows)
+            self.n_columns += block.shape[1]
+        cdef Call call = Call(self.n_rows, n_threads)
+        cdef Source* sources = <Source*>allocate(&call.lead.scratch, self.n_columns, sizeof(Source))
+        self.allocate_columns(call)
+        for block in blocks:
+            for offset in range(block.shape[1]):
+                sources[index] = Source(
+                    block.data + offset * block.strides[1], block.strides[0],
+                    cnp.PyArray_TYPE(block) == cnp.NPY_FLOAT32,
+                )
+                self.columns[index].n_rows = self.n_rows
+                index += 1
+        for index in labels:
+            self.column(index).is_label = True
+
+        cdef Preparation preparation = Preparation(self.columns, sources, self.scale)
+        with nogil:
+            parallel_for(prepare_column, &preparation, self.n_columns, 8.0 * self.n_rows, &call.lead)
+        self.keep_memory(call)
+        self.share_scores(n_threads)
+        self.summarize()
+
+    def __dealloc__(self):
+        free_blocks(self.memory)
+
+    def __add__(self, Table other not None):
+        if (self.n_rows, self.scale) != (other.n_rows, other.scale):
+            raise ValueError("the tables differ in their rows or scale")
+        cdef Table both = Table.__new__(Table)
+        cdef Call call = Call(0, 1)
+        both.n_rows, both.n_columns = self.n_rows, self.n_columns + other.n_columns
+        both.scale, both.times, both.parts = self.scale, self.times, (self, other)
+        both.shared = other.shared if self.shared is None else self.shared
+        both.allocate_columns(call)
+        memcpy(both.columns, self.columns, self.n_columns * sizeof(Column))
+        memcpy(both.columns + self.n_columns, other.columns, other.n_columns * sizeof(Column))
+        both.keep_memory(call)
+        both.summarize()
+        return both
+
+    cdef int allocate_columns(self, Call call) except -1:
+        self.columns = <Column*>allocate(&call.lead.store, self.n_columns, sizeof(Column))
+        call.check()
+        memset(self.columns, 0, self.n_columns * sizeof(Column))
+        return 0
+
+    cdef int keep_memory(self, Call call) except -1:
+        self.memory = dismiss(&call.lead, NULL)
+        return call.check()
+
+    cdef int share_scores(self, Py_ssize_t n_threads) except -1:
+        cdef Py_ssize_t index
+        cdef Column* column
+        for index in range(self.n_columns):
+            column = &self.columns[index]
+            if column.n == self.n_rows and needs_scaling(column) and self.scale == NORMAL:
+                if self.shared is None and self.n_rows <= CACHED_ROWS:
+                    self.shared = recent_scores(self.n_rows, 1)
+                elif self.shared is None:
+                    self.shared = SharedScores(self.n_rows, n_threads)
+                column.marginal, column.grid = self.shared.scores.marginal, self.shared.scores.grid
+        return 0
+
+    cdef void summarize(self) noexcept:
+        cdef Py_ssize_t index
+        cdef Column* column
+        for index in range(self.n_columns):
+            column = &self.columns[index]
+            self.has_gaps |= column.n < self.n_rows
+            self.has_infinity |= column.has_infinity and not column.is_label
+            self.most_levels = max(self.most_levels, column.n_levels)
+
+    cdef Column* column(self, Py_ssize_t index) except NULL:
+        if not 0 <= index < self.n_columns:
+            raise IndexError(f"the table has no column {index}")
+        return &self.columns[index]
+
+    def profile(self, Py_ssize_t index):
+        cdef Column* column = self.column(index)
+        return column.n, column.n_levels, column.is_label, column.has_infinity and not column.is_label
+
+    def levels(self, Py_ssize_t index):
+        cdef Column* column = self.column(index)
+        cdef int32_t[::1] levels = np.full(self.n_rows, -1, dtype=np.int32)
+        cdef Py_ssize_t place
+        for place in range(column.n):
+            levels[column.order[place]] = level_at(column, place)
+        return np.asarray(levels)
+
+    def scaled(self, Py_ssize_t index):
+        cdef Column* column = self.column(index)
+        if column.is_label or column.n_levels < 2:
+            levels = self.levels(index)
+            return np.where(levels < 0, np.nan, levels)
+        cdef double[::1] ascending = np.full(self.n_rows, np.nan)
+        write_scaled(column, self.scale, &ascending[0])
+        return np.asarray(ascending)[np.asarray(<int32_t[:self.n_rows]>column.rank)]
+
+    def sharing_scores(self):
+        cdef uint8_t[::1] sharing = np.empty(self.n_columns, dtype=np.uint8)
+        cdef Py_ssize_t index
+        for index in range(self.n_columns):
+            sharing[index] = self.columns[index].grid != NULL
+        return np.asarray(sharing).view(np.bool_)
+
+    def log_unit(self, Py_ssize_t index):
+        return self.column(index).log_unit
+
+    cdef Settings settings_for(self, options) except *:
+        if self.has_infinity and self.scale != NORMAL:
+            raise ValueError("infinities cannot be scaled")
+        cdef Settings settings
+        settings.k, settings.theiler = min(options.k, self.n_rows), min(options.theiler, 2**31)
+        settings.algorithm, settings.euclidean = options.algorithm, options.norm == "euclidean"
+        settings.scale = self.scale
+        settings.scores = NULL if self.shared is None else self.shared.scores
+        settings.times = NULL if self.times is None else <const int32_t*>self.times.data
+        return settings
+
+    cdef Task plan_task(self, widths, Call call) except *:
+        """A task on the table's columns in order."""
+        cdef Py_ssize_t n_columns = sum(widths), index
+        cdef int32_t* columns = new_ints(&call.lead.store, n_columns)
+        cdef int32_t* sizes = new_ints(&call.lead.store, len(widths))
+        call.check()
+        for index in range(n_columns):
+            columns[index] = index
+        for index in range(len(widths)):
+            sizes[index] = widths[index]
+        return Task(self.columns, columns, sizes, len(widths) - 1, NULL, NULL)
+
+    def estimate(self, widths, options, Py_ssize_t n_threads, double[::1] local=None):
+        cdef Call call = Call(self.n_rows, n_threads)
+        cdef Settings settings = self.settings_for(options)
+        cdef Task task = self.plan_task(widths, call)
+        cdef double* terms = NULL if local is None else &local[0]
+        cdef Estimate estimate
+        with nogil:
+            estimate = estimate_task(&task, &settings, terms, &call.lead)
+        call.check()
+        return estimate.value, estimate.n_rows
+
+    def radii(self, options, Py_ssize_t n_threads):
+        cdef Call call = Call(self.n_rows, n_threads)
+        cdef Settings settings = self.settings_for(options)
+        cdef Task task = self.plan_task((self.n_columns, 0), call)
+        cdef cnp.ndarray radii = np.empty(self.n_rows)
+        cdef Estimate estimate
+        with nogil:
+            estimate = measure_radii(&task, &settings, <double*>radii.data, &call.lead)
+        call.check()
+        return radii[:estimate.n_rows], estimate.value
+
+    def estimate_batch(
+        self, tasks, widths, options, Py_ssize_t n_threads, seeds=None, source_rows=None
+    ):
+        cdef Call call = Call(self.n_rows, n_threads)
+        cdef Py_ssize_t count = len(tasks), n_columns = sum(widths), index
+        cdef cnp.ndarray scores = np.empty(count), rows_used = np.empty(count, dtype=np.int32)
+        cdef Batch batch = Batch(
+            self.plan_task(widths, call), self.settings_for(options), n_columns, self.n_rows, NULL,
+            <double*>scores.data, <int32_t*>rows_used.data,
+        )
+        cdef cnp.ndarray columns = checked_indices(tasks, count, n_columns, self.n_columns)
+        batch.first.columns = <const int32_t*>columns.data
+        if source_rows is not None:
+            source_rows = checked_indices(source_rows, count, self.n_rows, self.n_rows)
+            batch.first.source_rows = <const int32_t*>cnp.PyArray_DATA(source_rows)
+        if seeds is not None:
+            seeds = np.ascontiguousarray(seeds, dtype=np.uint64).reshape(count)
+            batch.first.seed = <const uint64_t*>cnp.PyArray_DATA(seeds)
+
+        cdef double work = self.n_rows * work_per_row(self.n_rows, n_columns, batch.settings.k) / 2
+        with nogil:
+            if work < WORTH_THREADS or (work < LONGEST_TASK and count >= 2 * n_threads):
+                parallel_for(estimate_in_batch, &batch, count, work, &call.lead)
+            else:
+                for index in range(count):
+                    run_step(estimate_in_batch, &batch, index, 0, &call.lead)
+        call.check()
+        return scores, rows_used
+
+
+cdef int check_block(cnp.ndarray block, Py_ssize_t n_rows) except -1:
+    if (
+        block.ndim != 2 or block.shape[0] != n_rows or not cnp.PyArray_ISBEHAVED_RO(block)
+        or cnp.PyArray_TYPE(block) not in (cnp.NPY_FLOAT64, cnp.NPY_FLOAT32)
+    ):
+        raise ValueError("a table is made of equally long 2-D blocks of aligned native floats")
+    return 0
+
+
+cdef cnp.ndarray checked_indices(indices, Py_ssize_t count, Py_ssize_t width, Py_ssize_t limit):
+    cdef cnp.ndarray array = np.ascontiguousarray(indices, dtype=np.int32).reshape(count, width)
+    cdef const uint32_t* values = <const uint32_t*>array.data
+    cdef uint32_t largest = 0
+    cdef Py_ssize_t index
+    for index in range(count * width):
+        largest = max(largest, values[index])
+    if count and largest >= limit:
+        raise IndexError(f"an index is not in range({limit})")
+    return array
+
+
+include "_kernel/records.pxi"

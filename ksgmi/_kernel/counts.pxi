@@ -1,0 +1,143 @@
+# How many rows of a space, the row itself included, lie strictly within each row's radius.
+
+cdef struct Balls:
+    # Radii and counts are by row. Rows with a negative radius keep the count they have.
+    const Sample* sample
+    const double* radii
+    int32_t* counts
+    Forest forest
+
+
+cdef struct Windows:
+    const Sample* sample
+    const double* radii
+    int32_t* counts
+    Points points
+    double* classes
+
+
+cdef void count_within(
+    const Sample* sample, const Space* space, const double* radii, int32_t* counts, Worker* worker
+) noexcept nogil:
+    cdef Mark mark = worker.scratch.top
+    cdef Balls balls
+    if needs_squares(space, sample.settings):
+        balls.sample, balls.radii, balls.counts = sample, radii, counts
+        plant_forest(&balls.forest, sample, space, worker)
+        parallel_for(
+            count_from_leaf, &balls, balls.forest.n_leaves,
+            LEAF_ROWS * work_per_row(sample.n, 2 * space.n_numbers, 0), worker,
+        )
+    else:
+        count_in_boxes(space, radii, counts, worker)
+    worker.scratch.top = mark
+    if sample.times and not failed(&worker.scratch):
+        subtract_windows(sample, space, radii, counts, worker)
+    worker.scratch.top = mark
+
+
+cdef inline Reals one_if_within(Reals distance, Reals limit) noexcept nogil:
+    return reals_pick(distance, limit, reals_of(1), reals_of(0))
+
+
+cdef void count_from_leaf(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
+    cdef Balls* balls = <Balls*>context
+    cdef const Forest* forest = &balls.forest
+    cdef Py_ssize_t leaf = forest.leaves[step], place = forest.nodes[leaf].start, n_lanes, lane
+    cdef Walk walk = new_walk(forest, &worker.scratch)
+    cdef Reals* query = <Reals*>allocate(&worker.scratch, forest.points.d, sizeof(Reals))
+    cdef double[N_REALS] limits, counts
+    while place < forest.nodes[leaf].end and not failed(&worker.scratch):
+        n_lanes = min(<Py_ssize_t>N_REALS, forest.nodes[leaf].end - place)
+        for lane in range(N_REALS):
+            limits[lane] = largest_held_below(
+                &forest.points, balls.radii[forest.rows[place + lane]] if lane < n_lanes else -FAR
+            )
+        load_queries(&forest.points, place, query)
+        start_walk(&walk, leaf, place)
+        (<Reals*>counts)[0] = count_on_walk(&walk, query, reals_at(limits))
+        for lane in range(n_lanes):
+            if limits[lane] >= 0:
+                balls.counts[forest.rows[place + lane]] = <int32_t>counts[lane]
+        place += N_REALS
+
+
+cdef Reals count_on_walk(Walk* walk, const Reals* query, Reals limit) noexcept nogil:
+    cdef const Forest* forest = walk.forest
+    cdef Points points = forest.points
+    cdef Reals total = reals_of(0), reach
+    cdef Reals[BATCH] distances
+    cdef const Node* node
+    cdef Py_ssize_t index = next_node(walk), batch, first, other
+    cdef unsigned touching
+    while index >= 0:
+        node = &forest.nodes[index]
+        touching = reals_at_most(gap_to_node(forest, query, index), limit)
+        if touching:
+            reach = reach_of_node(forest, query, index)
+            if reals_at_most(reach, limit) == touching:
+                total = reals_add(
+                    total, reals_pick(reach, limit, reals_of(node.end - node.start), reals_of(0))
+                )
+            elif node.child:
+                descend(walk, node)
+            else:
+                for batch in range(count_batches(node.end - node.start)):
+                    first = node.start + batch * BATCH
+                    measure(&points, query, first, 0, points.d, distances)
+                    for other in range(BATCH):
+                        if first + other < node.end:
+                            total = reals_add(total, one_if_within(distances[other], limit))
+        index = next_node(walk)
+    return total
+
+
+cdef void subtract_windows(
+    const Sample* sample, const Space* space, const double* radii, int32_t* counts, Worker* worker
+) noexcept nogil:
+    """Take the other rows of each row's Theiler window back out of its count."""
+    cdef Py_ssize_t n = sample.n, row
+    cdef Windows windows = Windows(
+        sample, radii, counts, plan_points(sample, space, &worker.scratch),
+        new_reals(&worker.scratch, n + SPARE_POINTS),
+    )
+    if failed(&worker.scratch):
+        return
+    memset(windows.classes, 0, (n + SPARE_POINTS) * sizeof(double))
+    for row in range(n):
+        place_point(&windows.points, sample, space, row, row)
+        if space.classes.group:
+            windows.classes[row] = space.classes.group[row]
+    parallel_for(
+        subtract_window, &windows, (n + N_REALS - 1) // N_REALS,
+        50.0 + min(sample.settings.theiler, n) * (2 + space.n_numbers), worker,
+    )
+
+
+cdef void subtract_window(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
+    cdef Windows* windows = <Windows*>context
+    cdef Points points = windows.points
+    cdef Py_ssize_t n = windows.sample.n, window = windows.sample.settings.theiler
+    cdef Py_ssize_t row = step * N_REALS, n_lanes = min(<Py_ssize_t>N_REALS, n - row)
+    cdef Reals* query = <Reals*>allocate(&worker.scratch, points.d, sizeof(Reals))
+    cdef Reals total = reals_of(0), far = reals_of(FAR), distance
+    cdef Reals[BATCH] distances
+    cdef double[N_REALS] limits
+    cdef Py_ssize_t lane, first = max(row - window, 0), other
+    if not query:
+        return
+    for lane in range(N_REALS):
+        limits[lane] = largest_held_below(&points, windows.radii[row + lane] if lane < n_lanes else -FAR)
+    load_queries(&points, row, query)
+    while first < min(row + n_lanes + window, n):
+        measure(&points, query, first, 0, points.d, distances)
+        for other in range(BATCH):
+            distance = by_window(
+                points.times + row, points.times[first + other], window, distances[other], far
+            )
+            distance = by_window(windows.classes + row, windows.classes[first + other], 0, distance, far)
+            total = reals_add(total, one_if_within(distance, reals_at(limits)))
+        first += BATCH
+    for lane in range(n_lanes):
+        if limits[lane] >= 0:
+            windows.counts[row + lane] -= <int32_t>(<double*>&total)[lane] - 1

@@ -1,0 +1,131 @@
+# From a list of prepared columns to a number.
+
+cdef struct Task:
+    # The columns are those of each variable in turn, and then those of the condition.
+    const Column* table
+    const int32_t* columns
+    const int32_t* widths  # of the variables and the condition
+    Py_ssize_t n_variables
+    const int32_t* source_rows  # NULL, or the row from which each row takes its first variable
+    const uint64_t* seed  # NULL, or how to shuffle the first variable among the rows used
+
+
+cdef struct Estimate:
+    double value  # NaN if too few rows are left
+    Py_ssize_t n_rows
+
+
+cdef bint draw_sample(
+    Sample* sample, const Task* task, const Settings* settings, Worker* worker
+) noexcept nogil:
+    cdef Py_ssize_t n_rows = task.table[task.columns[0]].n_rows, n_columns = 0, variable, index
+    for variable in range(task.n_variables + 1):
+        n_columns += task.widths[variable]
+    cdef Column* columns = <Column*>allocate(&worker.scratch, n_columns, sizeof(Column))
+    sample[0] = Sample(settings, columns, n_rows, n_columns, task.n_variables, NULL, NULL)
+    if not columns:
+        return False
+    index = 0
+    for variable in range(task.n_variables + 1):
+        for _ in range(task.widths[variable]):
+            columns[index] = task.table[task.columns[index]]
+            columns[index].variable = variable
+            if task.source_rows and variable == 0:
+                take_rows(&columns[index], task.source_rows, n_rows, &worker.scratch)
+            index += 1
+    if failed(&worker.scratch) or not settle_sample(sample, worker):
+        return False
+    for index in range(sample.n_columns if task.seed else 0):
+        if columns[index].variable == 0:
+            shuffle_rows(&columns[index], task.seed[0], &worker.scratch)
+    return not failed(&worker.scratch)
+
+
+cdef bint is_plain_pair(const Sample* sample) noexcept nogil:
+    return (
+        sample.n_columns == 2 and not sample.times
+        and not sample.columns[0].is_label and not sample.columns[1].is_label
+    )
+
+
+cdef Estimate estimate_task(
+    const Task* task, const Settings* settings, double* local, Worker* worker
+) noexcept nogil:
+    """Estimate the variables' total correlation, which for two is their mutual information.
+
+    If `local` is not NULL, the terms of the rows used are written there.
+    """
+    cdef Sample sample
+    cdef Tally tally = Tally(0, 0, 0)
+    cdef Terms terms
+    cdef Py_ssize_t row
+    if not draw_sample(&sample, task, settings, worker):
+        return Estimate(NAN, sample.n)
+    if sample.n_variables < 2:
+        for row in range(sample.n if local else 0):
+            local[table_row(&sample, row)] = 0
+        return Estimate(0, sample.n)
+
+    if is_plain_pair(&sample) and not local:
+        tally_pair(
+            &sample.columns[0], &sample.columns[1], settings.k, settings.algorithm, &tally, worker
+        )
+    elif window_leaves_neighbours(&sample):
+        compute_terms(&terms, &sample, worker)
+        if not failed(&worker.scratch):
+            tally_terms(&terms, &tally, local)
+    return Estimate(mean_term(&tally) if tally.n_rows else NAN, tally.n_rows)
+
+
+cdef bint window_leaves_neighbours(const Sample* sample) noexcept nogil:
+    """Whether every row has k others outside its Theiler window."""
+    cdef Py_ssize_t n = sample.n, window = sample.settings.theiler, first = 0, end = 0, row
+    for row in range(n if sample.times else 0):
+        while end < n and sample.times[end] - sample.times[row] <= window:
+            end += 1
+        while sample.times[row] - sample.times[first] > window:
+            first += 1
+        if n - (end - first) < sample.settings.k:
+            return False
+    return True
+
+
+cdef void tally_terms(const Terms* terms, Tally* tally, double* local) noexcept nogil:
+    cdef Tally total = tally[0]
+    cdef const uint8_t* roles = terms.roles
+    cdef const int64_t* values = terms.values
+    cdef Py_ssize_t n = terms.sample.n, row
+    for row in range(n):
+        add_terms(&total, values[row] * (roles[row] != LEFT_OUT), roles[row] != LEFT_OUT)
+    for row in range(n if local else 0):
+        if roles[row] != LEFT_OUT:
+            local[table_row(terms.sample, row)] = <double>values[row] / ONE
+    tally[0] = total
+
+
+cdef Estimate measure_radii(
+    const Task* task, const Settings* settings, double* radii, Worker* worker
+) noexcept nogil:
+    """Write the radii of the rows used, and return the mean of psi(class size) - psi(k)."""
+    cdef Sample sample
+    cdef Terms terms
+    cdef Tally tally = Tally(0, 0, 0)
+    cdef Py_ssize_t row
+    if not draw_sample(&sample, task, settings, worker) or not window_leaves_neighbours(&sample):
+        return Estimate(NAN, 0)
+    start_terms(&terms, &sample, worker)
+    if failed(&worker.scratch) or not terms.joint.n_numbers:
+        return Estimate(NAN, 0)
+    search_terms(&terms, worker)
+    if failed(&worker.scratch):
+        return Estimate(NAN, 0)
+    for row in range(sample.n):
+        if terms.roles[row] == SEARCHED:
+            radii[tally.n_rows] = terms.radii[row]
+            add_terms(
+                &tally,
+                psi(terms.counts[row] if terms.joint.n_labels else sample.n)
+                - psi(terms.n_neighbours[row]),
+                1,
+            )
+    return Estimate(mean_term(&tally) if tally.n_rows else NAN, tally.n_rows)

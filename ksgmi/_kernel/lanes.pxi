@@ -1,0 +1,96 @@
+# Arithmetic on a register of queries, written once for doubles and for 32-bit integers.
+
+cdef extern from "lanes.h" nogil:
+    ctypedef struct Reals:
+        pass
+    ctypedef struct Ints:
+        pass
+    enum:
+        N_REALS
+        N_INTS
+
+    Reals reals_of(double value)
+    Reals reals_add "lanes_add"(Reals a, Reals b)
+    Reals reals_subtract "lanes_subtract"(Reals a, Reals b)
+    Reals reals_multiply "lanes_multiply"(Reals a, Reals b)
+    Reals reals_abs(Reals a)
+    Reals reals_min(Reals a, Reals b)
+    Reals reals_max(Reals a, Reals b)
+    Reals reals_max_abs(Reals a, Reals b)
+    Reals reals_widen(Reals a, Reals b)
+    Reals reals_pick "lanes_pick"(Reals a, Reals b, Reals if_at_most, Reals otherwise)
+    unsigned reals_at_most(Reals a, Reals b)
+
+    Ints ints_of(int32_t value)
+    Ints ints_subtract "lanes_subtract"(Ints a, Ints b)
+    Ints ints_abs(Ints a)
+    Ints ints_min(Ints a, Ints b)
+    Ints ints_max(Ints a, Ints b)
+    Ints ints_pick "lanes_pick"(Ints a, Ints b, Ints if_at_most, Ints otherwise)
+    unsigned ints_at_most(Ints a, Ints b)
+
+    int count_bits "__builtin_popcountll"(uint64_t bits)
+    int count_low_zeros "__builtin_ctz"(unsigned bits)
+
+ctypedef fused Lanes:
+    Reals
+    Ints
+
+ctypedef fused Coordinate:
+    double
+    int32_t
+
+
+cdef inline Reals reals_at(const double* values) noexcept nogil:
+    return (<const Reals*>values)[0]
+
+
+cdef inline Ints ints_at(const int32_t* values) noexcept nogil:
+    return (<const Ints*>values)[0]
+
+
+cdef inline void fill(Lanes* lanes, Coordinate value) noexcept nogil:
+    if Lanes is Reals:
+        lanes[0] = reals_of(value)
+    else:
+        lanes[0] = ints_of(<int32_t>value)
+
+
+cdef inline Lanes minus(Lanes a, Lanes b) noexcept nogil:
+    if Lanes is Reals:
+        return reals_subtract(a, b)
+    else:
+        return ints_subtract(a, b)
+
+
+cdef inline Lanes smaller(Lanes a, Lanes b) noexcept nogil:
+    if Lanes is Reals:
+        return reals_min(a, b)
+    else:
+        return ints_min(a, b)
+
+
+cdef inline Lanes larger(Lanes a, Lanes b) noexcept nogil:
+    if Lanes is Reals:
+        return reals_max(a, b)
+    else:
+        return ints_max(a, b)
+
+
+cdef inline Lanes larger_magnitude(Lanes a, Lanes b) noexcept nogil:
+    if Lanes is Reals:
+        return reals_max_abs(a, b)
+    else:
+        return ints_max(ints_abs(a), ints_abs(b))
+
+
+cdef inline unsigned at_most(Lanes a, Lanes b) noexcept nogil:
+    """One bit for each lane where a <= b."""
+    if Lanes is Reals:
+        return reals_at_most(a, b)
+    else:
+        return ints_at_most(a, b)
+
+
+cdef inline int count_low_ones(unsigned bits) noexcept nogil:
+    return count_low_zeros(~bits)

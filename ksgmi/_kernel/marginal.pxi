@@ -1,0 +1,164 @@
+# A column's scaled values in ascending order, and which of them lie within a radius of a point.
+
+cdef enum:
+    WINDOW = 8  # values compared at once; every marginal is padded by as many
+    SEGMENT = 1024  # rows handled together, in buffers on the stack
+
+
+cdef struct Buckets:
+    # Buckets are even within `knee` of the densest value and widen geometrically beyond, like
+    # the doubles themselves, so that heavy tails do not crowd the rest into a few of them.
+    double centre, knee
+    int64_t middle, last
+    int shift
+
+
+cdef struct Marginal:
+    Py_ssize_t n
+    double* values  # strictly increasing
+    Buckets buckets
+    int32_t* bucket_start
+
+
+cdef inline int64_t steps_from_centre(const Buckets* buckets, double value) noexcept nogil:
+    cdef double offset = value - buckets.centre
+    cdef int64_t steps = bits_of(fabs(offset) + buckets.knee) - bits_of(buckets.knee)
+    return (-steps if offset < 0 else steps) >> buckets.shift
+
+
+cdef inline int32_t bucket_of(const Buckets* buckets, double value) noexcept nogil:
+    cdef int64_t steps = steps_from_centre(buckets, value)
+    return <int32_t>(min(max(steps, -buckets.middle), buckets.last - buckets.middle)
+                     + buckets.middle)
+
+
+cdef Buckets plan_buckets(
+    const double* values, Py_ssize_t n, const int32_t* level_start, Py_ssize_t n_levels
+) noexcept nogil:
+    cdef Buckets buckets = Buckets(values[0], FAR, 0, 0, 1)
+    cdef Py_ssize_t n_slices = min(16, n_levels - 1), piece, low, high
+    for piece in range(n_slices):
+        low, high = piece * (n_levels - 1) // n_slices, (piece + 1) * (n_levels - 1) // n_slices
+        if level_start:
+            low, high = level_start[low], level_start[high]
+        if values[high] - values[low] < buckets.knee:
+            buckets.knee = values[high] - values[low]
+            buckets.centre = values[low]
+    buckets.knee = min(4 * buckets.knee, FAR)
+    cdef int64_t span = (
+        steps_from_centre(&buckets, values[n - 1]) - steps_from_centre(&buckets, values[0])
+    )
+    while span > n:
+        span >>= 1
+        buckets.shift += 1
+    buckets.middle = -steps_from_centre(&buckets, values[0])
+    buckets.last = buckets.middle + steps_from_centre(&buckets, values[n - 1])
+    return buckets
+
+
+cdef Marginal* new_marginal(Arena* arena, Py_ssize_t n) noexcept nogil:
+    """Return a marginal whose values are still to be written and indexed."""
+    cdef Marginal* marginal = <Marginal*>allocate(arena, 1, sizeof(Marginal))
+    cdef double* values = new_reals(arena, n + WINDOW)
+    cdef Py_ssize_t place
+    if failed(arena):
+        return NULL
+    marginal.n, marginal.values, marginal.bucket_start = n, values, NULL
+    for place in range(n, n + WINDOW):
+        values[place] = INFINITY
+    return marginal
+
+
+cdef void index_marginal(
+    Marginal* marginal, const int32_t* level_start, Py_ssize_t n_levels, Arena* arena
+) noexcept nogil:
+    cdef const double* values = marginal.values
+    cdef Py_ssize_t n = marginal.n, segment, first, count, place
+    cdef Buckets buckets = plan_buckets(values, n, level_start, n_levels)
+    cdef int32_t* start = new_ints(arena, buckets.last + 2)
+    cdef int32_t[SEGMENT] bucket
+    cdef int32_t highest = 0
+    if failed(arena):
+        return
+    memset(start, 0, (buckets.last + 2) * sizeof(int32_t))
+    for segment in range(count_segments(n)):
+        first = segment * SEGMENT
+        count = min(<Py_ssize_t>SEGMENT, n - first)
+        for place in range(count):
+            bucket[place] = bucket_of(&buckets, values[first + place])
+        for place in range(count):
+            start[bucket[place] + 1] = first + place + 1
+    for place in range(buckets.last + 2):
+        highest = max(highest, start[place])
+        start[place] = highest
+    marginal.buckets, marginal.bucket_start = buckets, start
+
+
+cdef inline Py_ssize_t count_segments(Py_ssize_t n) noexcept nogil:
+    return (n + SEGMENT - 1) // SEGMENT
+
+
+cdef inline Py_ssize_t bisect(
+    const Coordinate* values, Py_ssize_t low, Py_ssize_t high, Coordinate centre, Coordinate limit
+) noexcept nogil:
+    """The first place in [low, high] whose value exceeds the centre by more than the limit.
+
+    The difference itself is compared: searching for centre + limit would round, and so let in the
+    neighbour that lies exactly on the boundary.
+    """
+    cdef Py_ssize_t count = high - low, half
+    if count <= 0:
+        return low
+    while count > 1:
+        half = count >> 1
+        low = low + half if values[low + half - 1] - centre <= limit else low
+        count -= half
+    return low + (values[low] - centre <= limit)
+
+
+cdef inline Py_ssize_t count_window(
+    const double* values, double centre, double limit
+) noexcept nogil:
+    cdef Py_ssize_t part
+    cdef unsigned within = 0
+    for part in range(WINDOW // N_REALS):
+        within |= reals_at_most(
+            reals_subtract(reals_at(values + part * N_REALS), reals_of(centre)), reals_of(limit)
+        ) << (part * N_REALS)
+    return count_low_ones(within)
+
+
+cdef inline Py_ssize_t locate(
+    const Marginal* marginal, int32_t bucket, double centre, double limit
+) noexcept nogil:
+    """Like `bisect` on the whole marginal, given a bucket that starts no later than the answer."""
+    cdef const double* values = marginal.values
+    cdef Py_ssize_t start = marginal.bucket_start[bucket]
+    cdef Py_ssize_t count = count_window(values + start, centre, limit)
+    if count < WINDOW:
+        return start + count
+    # A crowded bucket is mostly a run of ties, and then the answer is usually its end.
+    cdef Py_ssize_t end = max(marginal.bucket_start[bucket + 1], start + WINDOW)
+    if values[end - 1] - centre > limit:
+        return bisect(values, start + WINDOW, end, centre, limit)
+    count = count_window(values + end, centre, limit)
+    if count < WINDOW:
+        return end + count
+    return bisect(values, end, marginal.n, centre, limit)
+
+
+cdef void find_intervals(
+    const Marginal* shared, const double* centres, const double* radii, Py_ssize_t count,
+    int32_t* low, int32_t* high,
+) noexcept nogil:
+    """For up to SEGMENT points, find the places [low, high) strictly within their radii."""
+    cdef Marginal marginal = shared[0]
+    cdef Py_ssize_t point
+    cdef double slack
+    for point in range(count):
+        slack = (fabs(centres[point]) + radii[point]) * (4 * DBL_EPSILON) + DBL_MIN
+        low[point] = bucket_of(&marginal.buckets, centres[point] - radii[point] - slack)
+        high[point] = bucket_of(&marginal.buckets, centres[point] + radii[point] - slack)
+    for point in range(count):
+        low[point] = locate(&marginal, low[point], centres[point], -radii[point])
+        high[point] = locate(&marginal, high[point], centres[point], step_by(radii[point], -1))

@@ -1,0 +1,85 @@
+# Scalar arithmetic: the bits of a double, hashing, and exact sums of digamma values.
+
+cdef extern from * nogil:
+    # Scaled values stay below 2**1020, so that no distance overflows or comes near FAR.
+    const double FAR "0x1.4p1021"
+    # Terms are integers in units of 2**-44. Their sums are exact, and therefore the same in any
+    # order and on any number of threads.
+    const int64_t ONE "((int64_t)1 << 44)"
+    const uint64_t GOLDEN_GAMMA "UINT64_C(0x9E3779B97F4A7C15)"
+
+cdef enum:
+    PSI_TABLE_SIZE = 1 << 16
+    LOW_BITS = 24
+
+cdef int64_t[PSI_TABLE_SIZE] PSI
+
+
+cdef struct Tally:
+    # A sum of terms, too wide for one integer, and the number of rows they came from.
+    int64_t high, low
+    Py_ssize_t n_rows
+
+
+cdef inline uint64_t bits_of(double value) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(bits))
+    return bits
+
+
+cdef inline double step_by(double positive, int64_t ulps) noexcept nogil:
+    """Move a positive number to a neighbouring double."""
+    cdef uint64_t bits = bits_of(positive) + <uint64_t>ulps
+    memcpy(&positive, &bits, sizeof(bits))
+    return positive
+
+
+cdef inline uint64_t scramble(uint64_t state) noexcept nogil:
+    """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
+    state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9ULL
+    state = (state ^ (state >> 27)) * 0x94D049BB133111EBULL
+    return state ^ (state >> 31)
+
+
+cdef inline uint64_t random_bits(uint64_t stream, Py_ssize_t draw) noexcept nogil:
+    return scramble(stream + <uint64_t>(draw + 1) * GOLDEN_GAMMA)
+
+
+cdef inline Py_ssize_t random_below(uint32_t bits, Py_ssize_t limit) noexcept nogil:
+    return (bits * <uint64_t>limit) >> 32
+
+
+cdef inline int64_t to_fixed(double value) noexcept nogil:
+    return <int64_t>(value * ONE + copysign(0.5, value))
+
+
+cdef void tabulate_psi() noexcept nogil:
+    cdef Py_ssize_t n
+    for n in range(1, PSI_TABLE_SIZE):
+        PSI[n] = to_fixed(digamma(<double>n))
+
+
+cdef inline int64_t psi(Py_ssize_t n) noexcept nogil:
+    if n < PSI_TABLE_SIZE:
+        return PSI[n]
+    cdef double middle = n - 0.5
+    return to_fixed(log(middle) + 1 / (24 * middle * middle))
+
+
+cdef inline void add_terms(Tally* tally, int64_t total, Py_ssize_t n_rows) noexcept nogil:
+    tally.high += total >> LOW_BITS
+    tally.low += total & ((1 << LOW_BITS) - 1)
+    tally.n_rows += n_rows
+
+
+cdef inline void add_equal_terms(Tally* tally, int64_t term, Py_ssize_t n_rows) noexcept nogil:
+    tally.high += (term >> LOW_BITS) * n_rows
+    tally.low += (term & ((1 << LOW_BITS) - 1)) * n_rows
+    tally.n_rows += n_rows
+
+
+cdef double mean_term(const Tally* tally) noexcept nogil:
+    # Carry first: the rounding below must not depend on how the terms were grouped.
+    cdef int64_t high = tally.high + (tally.low >> LOW_BITS)
+    cdef int64_t low = tally.low & ((1 << LOW_BITS) - 1)
+    return (<double>high * (1 << LOW_BITS) + low) / ONE / tally.n_rows

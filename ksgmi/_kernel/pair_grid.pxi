@@ -1,0 +1,171 @@
+# The usual estimate: algorithm 1 on two columns of normal scores without ties.
+#
+# Search and counts run on the grid. One of the four ends of a row's intervals falls on the
+# neighbour that sets its radius. If a second end is doubtful, the scores themselves decide.
+
+cdef struct GridPair:
+    const Column* x
+    const Column* y
+    Py_ssize_t k
+    Strips strips
+    int64_t* totals  # of psi(nx + 1) + psi(ny + 1), by segment
+    bint abandoned
+
+
+cdef bint tally_on_grid(
+    const Column* x, const Column* y, Py_ssize_t k, Tally* tally, Worker* worker
+) noexcept nogil:
+    """Add up the terms, or return False where too many rows are doubtful for the grid to pay."""
+    cdef GridPair pair
+    cdef Py_ssize_t n = x.n, segment
+    cdef const int32_t* values = x.grid.values
+    cdef Mark mark = worker.scratch.top
+    pair.x, pair.y, pair.k, pair.abandoned = x, y, k, False
+    lay_strips(
+        &pair.strips, x, y, values, values, <int32_t>GRID_BEYOND, strip_width(n, k), False, worker
+    )
+    if failed(&worker.scratch):
+        return True
+    pair.totals = <int64_t*>allocate(&worker.scratch, pair.strips.n_segments, sizeof(int64_t))
+    parallel_for(
+        total_grid_segment, &pair, pair.strips.n_segments,
+        (3.0 + k) * n / pair.strips.n_segments, worker,
+    )
+    if not pair.abandoned and not failed(&worker.scratch):
+        add_equal_terms(tally, psi(k) + psi(n), n)
+        for segment in range(pair.strips.n_segments):
+            add_terms(tally, -pair.totals[segment], 0)
+    worker.scratch.top = mark
+    return not pair.abandoned
+
+
+cdef void total_grid_segment(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
+    cdef GridPair* pair = <GridPair*>context
+    # The middle has the most doubtful rows, so starting there gives up soonest.
+    cdef Py_ssize_t index = step + pair.strips.n_segments // 2
+    if index >= pair.strips.n_segments:
+        index -= pair.strips.n_segments
+    cdef Segment segment = pair.strips.segments[index]
+    cdef int32_t[SEGMENT] radii
+    cdef Ints[DEFAULT_K] few
+    cdef Shortlist default = shortlist_of(DEFAULT_K), shortlist = shortlist_of(pair.k)
+    cdef Ints* many
+    if pair.abandoned:
+        return
+    if pair.k == DEFAULT_K:
+        find_grid_radii(&pair.strips, &segment, few, &default, radii, worker)
+    else:
+        many = <Ints*>new_distances(&worker.scratch, &shortlist)
+        if many:
+            find_grid_radii(&pair.strips, &segment, many, &shortlist, radii, worker)
+    if not failed(&worker.scratch):
+        pair.totals[index] = total_on_grid(pair, &segment, radii)
+
+
+cdef inline void find_grid_radii(
+    const Strips* shared, const Segment* segment, Ints* best, Shortlist* shortlist, int32_t* radii,
+    Worker* worker,
+) noexcept nogil:
+    cdef Strips strips = shared[0]
+    cdef const int32_t* x = <const int32_t*>strips.x
+    cdef const int32_t* y = <const int32_t*>strips.y
+    cdef Py_ssize_t position = segment.start
+    cdef Py_ssize_t[2 * REMEMBERED + 1] cursors
+    cdef Ints[2] query
+    cdef Ints far = ints_of(GRID_FAR), idle = ints_of(-GRID_FAR)
+    cdef Span span
+    start_cursors(&strips, segment.strip, cursors)
+    while position < segment.end:
+        if shortlist.k > LONGEST_CHAIN and stopped(worker, 100.0 * shortlist.k):
+            return
+        clear(best, shortlist, ints_pick(ints_at(y + position), far, far, idle))
+        span = start_search(best, shortlist, &query[0], x, y, position)
+        finish_search(
+            best, shortlist, &query[0], &strips, x, y, segment, position, span, cursors, NULL
+        )
+        (<Ints*>(radii + position - segment.start))[0] = best[shortlist.k - 1]
+        position += N_INTS
+
+
+cdef int64_t total_on_grid(
+    GridPair* pair, const Segment* segment, const int32_t* radii
+) noexcept nogil:
+    cdef Grid grid = pair.x.grid[0]
+    cdef const int32_t* x = <const int32_t*>pair.strips.x + segment.start
+    cdef const int32_t* y = <const int32_t*>pair.strips.y + segment.start
+    cdef Py_ssize_t count = segment.end - segment.start, n_doubtful = 0, point
+    cdef int32_t[SEGMENT] nx, ny
+    cdef int32_t left, right, bottom, top, n_ends
+    cdef int64_t total = 0
+    for point in range(count):
+        left, right = look_up(&grid, x[point] - radii[point]), look_up(&grid, x[point] + radii[point])
+        bottom, top = look_up(&grid, y[point] - radii[point]), look_up(&grid, y[point] + radii[point])
+        n_ends = (
+            is_doubtful(&grid, left) + is_doubtful(&grid, right)
+            + is_doubtful(&grid, bottom) + is_doubtful(&grid, top)
+        )
+        nx[point] = count_between(&grid, left, right) if n_ends == 1 else 0
+        ny[point] = count_between(&grid, bottom, top)
+        n_doubtful += n_ends != 1
+    if n_doubtful > count // 4 + 4:
+        pair.abandoned = True
+        return 0
+    for point in range(count):
+        if nx[point]:
+            total += psi(nx[point]) + psi(ny[point])
+        else:
+            total += resolve_doubt(pair, x[point], y[point], radii[point])
+    return total
+
+
+cdef int64_t resolve_doubt(const GridPair* pair, int32_t x, int32_t y, int32_t radius) noexcept nogil:
+    """A row's psi(nx + 1) + psi(ny + 1), with its doubtful ends settled on the exact scores."""
+    cdef const Grid* grid = pair.x.grid
+    cdef const Column** columns = [pair.x, pair.y]
+    cdef int32_t[2] centre = [x, y]
+    cdef int32_t[2] own
+    cdef int32_t[4] ends
+    cdef double[4] gaps, distances
+    cdef double exact_radius = INFINITY, farthest = 0
+    cdef Py_ssize_t end, axis, rank, partner
+    for axis in range(2):
+        own[axis] = nearest_rank(grid, look_up(grid, centre[axis]))
+
+    # The true radius is the distance of a row that sits on a doubtful end.
+    for end in range(4):
+        axis = end // 2
+        ends[end] = look_up(grid, centre[axis] + (radius if end % 2 else -radius))
+        gaps[end] = distances[end] = INFINITY
+        if is_doubtful(grid, ends[end]):
+            rank = nearest_rank(grid, ends[end])
+            partner = columns[1 - axis].rank[columns[axis].order[rank]]
+            gaps[end] = fabs(grid.exact[rank] - grid.exact[own[axis]])
+            if fabs(grid.exact[partner] - grid.exact[own[1 - axis]]) <= gaps[end]:
+                distances[end] = gaps[end]
+                exact_radius, farthest = min(exact_radius, gaps[end]), max(farthest, gaps[end])
+    if farthest > exact_radius:
+        for end in range(4):
+            if exact_radius < distances[end] <= farthest:
+                if count_nearer(pair, own, ends, distances[end]) < pair.k:
+                    exact_radius = distances[end]
+
+    return (
+        psi(count_between(grid, ends[0], ends[1])
+            + (gaps[0] < exact_radius) + (gaps[1] < exact_radius))
+        + psi(count_between(grid, ends[2], ends[3])
+              + (gaps[2] < exact_radius) + (gaps[3] < exact_radius))
+    )
+
+
+cdef Py_ssize_t count_nearer(
+    const GridPair* pair, const int32_t* own, const int32_t* ends, double radius
+) noexcept nogil:
+    """Count the other rows strictly within a radius, by visiting the whole interval in x."""
+    cdef const Grid* grid = pair.x.grid
+    cdef Py_ssize_t rank, count = -1
+    for rank in range(max(nearest_rank(grid, ends[0]), 0), nearest_rank(grid, ends[1]) + 1):
+        count += radius > max(
+            fabs(grid.exact[rank] - grid.exact[own[0]]),
+            fabs(grid.exact[pair.y.rank[pair.x.order[rank]]] - grid.exact[own[1]]),
+        )
+    return count

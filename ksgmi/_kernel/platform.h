@@ -1,0 +1,41 @@
+/* What differs between compilers and systems: OpenMP, CPU features and huge pages. */
+#include <stdint.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#define HAS_OPENMP 1
+#else
+#define HAS_OPENMP 0
+#define omp_get_max_threads() 1
+#define omp_get_num_procs() 1
+#endif
+
+/* A child forked while libgomp holds idle threads hangs. LLVM's runtime copes by itself. */
+#if defined(_OPENMP) && defined(_LIBGOMP_OMP_LOCK_DEFINED) && __GNUC__ >= 9
+#define release_idle_threads() omp_pause_resource_all(omp_pause_soft)
+#else
+#define release_idle_threads() 0
+#endif
+
+#ifdef KSGMI_DISPATCH
+#define CPU_HAS(feature) __builtin_cpu_supports(feature)
+#else
+#define CPU_HAS(feature) 0
+#endif
+#define cpu_runs_avx2() (CPU_HAS("avx2") && CPU_HAS("bmi") && CPU_HAS("bmi2") && CPU_HAS("popcnt"))
+#define cpu_runs_avx512() \
+    (cpu_runs_avx2() && CPU_HAS("avx512f") && CPU_HAS("avx512dq") && CPU_HAS("avx512bw") && \
+     CPU_HAS("avx512vl"))
+
+#ifdef __linux__
+#include <sys/mman.h>
+#define prefer_huge_pages(start, size) \
+    madvise((void *)((uintptr_t)(start) & ~(uintptr_t)4095), size, MADV_HUGEPAGE)
+#else
+#define prefer_huge_pages(start, size) 0
+#endif
+
+/* Under a sanitizer every array is allocated by itself, so that overruns show. */
+#ifndef KSGMI_SANITIZE
+#define KSGMI_SANITIZE 0
+#endif

@@ -1,0 +1,144 @@
+# The numbers of a space stored row by row, and distances from a register of queries to them.
+
+cdef enum:
+    SPARE_POINTS = BATCH + N_REALS  # batches and registers may run past the last point
+    SQUARABLE_EXPONENT = 480
+
+
+cdef struct Points:
+    # The distance is the largest over variables of their norms. With a Euclidean norm all
+    # distances are held squared, and the coordinates scaled by `unit` to keep the squares in range.
+    Py_ssize_t d
+    double* coordinates
+    double* times
+    bint* ends_variable  # by dimension
+    bint squared
+    double unit
+
+
+cdef bint needs_squares(const Space* space, const Settings* settings) noexcept nogil:
+    cdef Py_ssize_t dim
+    for dim in range(1, space.n_numbers):
+        if settings.euclidean and space.numbers[dim].variable == space.numbers[dim - 1].variable:
+            return True
+    return False
+
+
+cdef Points plan_points(const Sample* sample, const Space* space, Arena* arena) noexcept nogil:
+    """Allocate the points, to be filled by `place_point`."""
+    cdef Py_ssize_t n = sample.n, d = space.n_numbers, dim, spare
+    cdef Points points = Points(
+        d, new_reals(arena, (n + SPARE_POINTS) * d), new_reals(arena, n + SPARE_POINTS),
+        <bint*>allocate(arena, d, sizeof(bint)), needs_squares(space, sample.settings), 1,
+    )
+    cdef const double* values
+    cdef double largest = 0
+    cdef int exponent
+    if failed(arena):
+        return points
+    for dim in range(d):
+        points.ends_variable[dim] = (
+            dim + 1 == d or space.numbers[dim + 1].variable != space.numbers[dim].variable
+        )
+        values = space.numbers[dim].marginal.values
+        largest = max(largest, -values[0], values[n - 1])
+    if points.squared:
+        frexp(largest, &exponent)
+        points.unit = ldexp(1, min(SQUARABLE_EXPONENT - exponent, 1000))
+    memset(points.coordinates + n * d, 0, SPARE_POINTS * d * sizeof(double))
+    for spare in range(SPARE_POINTS):
+        points.times[n + spare] = FAR
+    return points
+
+
+cdef inline void place_point(
+    Points* points, const Sample* sample, const Space* space, Py_ssize_t place, Py_ssize_t row
+) noexcept nogil:
+    cdef Py_ssize_t dim
+    points.times[place] = sample.times[row] if sample.times else row
+    for dim in range(points.d):
+        points.coordinates[place * points.d + dim] = points.unit * value_of(space.numbers[dim], row)
+
+
+cdef inline double value_of(const Column* column, Py_ssize_t row) noexcept nogil:
+    return column.marginal.values[column.rank[row]]
+
+
+cdef inline void load_queries(const Points* points, Py_ssize_t place, Reals* query) noexcept nogil:
+    cdef Py_ssize_t dim, lane
+    for lane in range(N_REALS):
+        for dim in range(points.d):
+            (<double*>&query[dim])[lane] = points.coordinates[(place + lane) * points.d + dim]
+
+
+cdef inline double true_distance(const Points* points, double held) noexcept nogil:
+    return sqrt(held) / points.unit if points.squared else held
+
+
+cdef double largest_held_below(const Points* points, double radius) noexcept nogil:
+    """The largest distance, as these points hold it, that is strictly within a true radius."""
+    if radius < 0:
+        return radius
+    if not points.squared:
+        return step_by(radius, -1)
+    radius = min(max(radius * points.unit, 1e-150), 1e150)
+    cdef double square = step_by(radius * radius, 2)
+    while sqrt(square) >= radius:
+        square = step_by(square, -1)
+    return square
+
+
+cdef inline void measure(
+    const Points* points, const Reals* query, Py_ssize_t place, Py_ssize_t first_dim,
+    Py_ssize_t end_dim, Reals* distances,
+) noexcept nogil:
+    """The distances from the queries to BATCH points, over the dimensions of whole variables."""
+    cdef const double* candidates = points.coordinates + place * points.d
+    cdef Py_ssize_t d = points.d, dim, other
+    cdef Reals[BATCH] sums
+    cdef Reals difference
+    for other in range(BATCH):
+        distances[other] = sums[other] = reals_of(0)
+    if not points.squared:
+        for dim in range(first_dim, end_dim):
+            for other in range(BATCH):
+                difference = reals_subtract(query[dim], reals_of(candidates[other * d + dim]))
+                distances[other] = reals_widen(distances[other], difference)
+        return
+    for dim in range(first_dim, end_dim):
+        for other in range(BATCH):
+            difference = reals_subtract(query[dim], reals_of(candidates[other * d + dim]))
+            add_square(&distances[other], &sums[other], difference, points.ends_variable[dim])
+
+
+cdef inline void add_square(
+    Reals* distance, Reals* total, Reals difference, bint ends_variable
+) noexcept nogil:
+    total[0] = reals_add(total[0], reals_multiply(difference, difference))
+    if ends_variable:
+        distance[0], total[0] = reals_max(distance[0], total[0]), reals_of(0)
+
+
+cdef inline Reals distance_to_box(
+    const Points* points, const Reals* query, const double* low, const double* high
+) noexcept nogil:
+    """To the nearest point of a box, or to its farthest corner if the bounds are swapped."""
+    cdef Reals distance = reals_of(0), total = reals_of(0), gap
+    cdef Py_ssize_t dim
+    for dim in range(points.d):
+        gap = reals_max(
+            reals_subtract(reals_of(low[dim]), query[dim]),
+            reals_subtract(query[dim], reals_of(high[dim])),
+        )
+        if points.squared:
+            add_square(&distance, &total, reals_max(gap, reals_of(0)), points.ends_variable[dim])
+        else:
+            distance = reals_max(distance, gap)
+    return distance
+
+
+cdef inline Reals by_window(
+    const double* query_times, double time, double window, Reals inside, Reals outside
+) noexcept nogil:
+    cdef Reals apart = reals_abs(reals_subtract(reals_at(query_times), reals_of(time)))
+    return reals_pick(apart, reals_of(window), inside, outside)

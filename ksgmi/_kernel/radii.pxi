@@ -1,0 +1,199 @@
+# Each row's distance to its k-th neighbour in a space of any dimension.
+
+cdef struct Search:
+    # All arrays are by row. A radius comes in as FAR, or as -FAR for a row not to search.
+    const Sample* sample
+    const Space* space
+    const int32_t* n_neighbours
+    double* radii
+    double* extents  # for algorithm 2, n for each variable; otherwise NULL
+    Forest forest
+
+
+cdef struct Line:
+    Search* search
+    const int32_t* class_start
+    int32_t* rows
+    double* values
+
+
+cdef void search_space(Search* search, Worker* worker) noexcept nogil:
+    cdef Mark mark = worker.scratch.top
+    cdef Py_ssize_t d = search.space.n_numbers, k = search.sample.settings.k
+    if d == 1 and not search.sample.times:
+        search_line(search, worker)
+    else:
+        plant_forest(&search.forest, search.sample, search.space, worker)
+        parallel_for(
+            search_leaf, search, search.forest.n_leaves,
+            LEAF_ROWS * work_per_row(search.sample.n, d, k) / 2, worker,
+        )
+    worker.scratch.top = mark
+
+
+cdef double work_per_row(Py_ssize_t n, Py_ssize_t d, Py_ssize_t k) noexcept nogil:
+    """A rough guess, in nanoseconds, for deciding how to use threads."""
+    return d * (2.0 * k + min(n / 16.0, ldexp(2, min(d, 30))))
+
+
+cdef void search_line(Search* search, Worker* worker) noexcept nogil:
+    cdef Arena* arena = &worker.scratch
+    cdef Py_ssize_t n = search.sample.n
+    cdef const Partition* classes = &search.space.classes
+    cdef Line line = Line(search, group_starts(classes, arena), new_ints(arena, n), new_reals(arena, n))
+    if not failed(arena):
+        sort_by_group(classes, search.space.numbers[0], line.rows, line.values, arena)
+    parallel_for(
+        search_line_segment, &line, count_segments(n),
+        (2 + search.sample.settings.k / 8.0) * SEGMENT, worker,
+    )
+
+
+cdef void search_line_segment(void* context, Py_ssize_t segment, Worker* _worker) noexcept nogil:
+    """On a line, a row and its k neighbours are consecutive: try each split to left and right."""
+    cdef Line* line = <Line*>context
+    cdef const Partition* classes = &line.search.space.classes
+    cdef const double* values = line.values
+    cdef double* by_row = line.search.radii
+    cdef Py_ssize_t first = segment * SEGMENT, end = min(first + SEGMENT, classes.n_rows)
+    cdef Py_ssize_t group = classes.group[line.rows[first]] if classes.group else 0
+    cdef Py_ssize_t start, stop, k, n_left, place
+    cdef double[SEGMENT] radii
+    for place in range(end - first):
+        radii[place] = FAR
+    while line.class_start[group] < end:
+        start, stop = line.class_start[group], line.class_start[group + 1]
+        k = min(line.search.sample.settings.k, stop - start - 1)
+        for n_left in range(k + 1):
+            for place in range(max(first, start + n_left), min(end, stop - k + n_left)):
+                radii[place - first] = min(
+                    radii[place - first],
+                    max(values[place] - values[place - n_left],
+                        values[place + k - n_left] - values[place]),
+                )
+        group += 1
+    for place in range(first, end):
+        by_row[line.rows[place]] = min(by_row[line.rows[place]], radii[place - first])
+
+
+cdef void search_leaf(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
+    cdef Search* search = <Search*>context
+    cdef Py_ssize_t leaf = search.forest.leaves[step], k = search.sample.settings.k
+    cdef Reals[DEFAULT_K] few
+    cdef Shortlist default = shortlist_of(DEFAULT_K), shortlist = shortlist_of(k)
+    cdef Reals* many = <Reals*>new_distances(&worker.scratch, &shortlist)
+    if k == DEFAULT_K:
+        find_leaf_radii(search, leaf, few, &default, many, worker)
+    else:
+        find_leaf_radii(search, leaf, many, &shortlist, many, worker)
+
+
+cdef inline void find_leaf_radii(
+    Search* search, Py_ssize_t leaf, Reals* best, Shortlist* shortlist, Reals* result,
+    Worker* worker,
+) noexcept nogil:
+    cdef const Forest* forest = &search.forest
+    cdef Points points = forest.points
+    cdef const Node* home = &forest.nodes[leaf]
+    cdef const Node* node
+    cdef Walk walk = new_walk(forest, &worker.scratch)
+    cdef Reals* query = <Reals*>allocate(&worker.scratch, points.d, sizeof(Reals))
+    cdef Reals[BATCH] distances
+    cdef double[N_REALS] radii
+    cdef double window = search.sample.settings.theiler
+    cdef Py_ssize_t place = home.start - N_REALS, n_lanes, other, lane, row, n_met = 0
+    while place + N_REALS < home.end and not stopped(worker, n_met * (points.d + shortlist.k) / 2):
+        place += N_REALS
+        n_lanes, n_met = min(<Py_ssize_t>N_REALS, home.end - place), 0
+        for lane in range(N_REALS):
+            radii[lane] = search.radii[forest.rows[place + lane]] if lane < n_lanes else -FAR
+        if not reals_at_most(reals_of(0), reals_at(radii)):
+            continue
+        load_queries(&points, place, query)
+        clear(best, shortlist, reals_at(radii))
+        start_walk(&walk, leaf, place + n_lanes // 2)
+        node = next_leaf(&walk, query, best[shortlist.k - 1])
+        while node:
+            other = node.start
+            while other < node.end:
+                measure(&points, query, other, 0, points.d, distances)
+                if other + BATCH > node.end or node == home or window:
+                    rule_out(&points, place, other, node.end, window, distances)
+                if shortlist.k == DEFAULT_K or any_nearer(distances, best[shortlist.k - 1]):
+                    offer(best, shortlist, distances)
+                other += BATCH
+            n_met += LEAF_ROWS
+            node = next_leaf(&walk, query, best[shortlist.k - 1])
+        catch_up(best, shortlist)
+
+        for other in range(shortlist.k):
+            result[other] = best[other]
+        for lane in range(n_lanes):
+            row = forest.rows[place + lane]
+            if radii[lane] > 0:
+                radii[lane] = (<double*>&result[search.n_neighbours[row] - 1])[lane]
+                search.radii[row] = true_distance(&points, radii[lane])
+        if search.extents:
+            find_extents(search, &walk, leaf, place, n_lanes, query, reals_at(radii), worker)
+
+
+cdef inline void rule_out(
+    const Points* points, Py_ssize_t place, Py_ssize_t first, Py_ssize_t end, double window,
+    Reals* distances,
+) noexcept nogil:
+    """Remove candidates past the end of their leaf, or in a query's window: that includes itself."""
+    cdef Py_ssize_t other
+    for other in range(BATCH):
+        distances[other] = by_window(
+            points.times + place, points.times[first + other],
+            window if first + other < end else INFINITY, reals_of(FAR), distances[other],
+        )
+
+
+cdef inline bint any_nearer(const Reals* distances, Reals radius) noexcept nogil:
+    cdef Reals nearest = distances[0]
+    cdef Py_ssize_t other
+    for other in range(1, BATCH):
+        nearest = reals_min(nearest, distances[other])
+    return reals_at_most(nearest, radius)
+
+
+cdef void find_extents(
+    Search* search, Walk* walk, Py_ssize_t leaf, Py_ssize_t place, Py_ssize_t n_lanes,
+    const Reals* query, Reals radius, Worker* worker,
+) noexcept nogil:
+    """For each variable, the distance to the farthest of the neighbours within the joint radius."""
+    cdef const Points* points = &search.forest.points
+    cdef const Column** numbers = search.space.numbers
+    cdef Py_ssize_t n = search.sample.n, n_variables = search.sample.n_variables
+    cdef Reals* extents = <Reals*>allocate(&worker.scratch, n_variables, sizeof(Reals))
+    cdef Reals[BATCH] joint, partial
+    cdef Py_ssize_t batch, first, other, first_dim, dim, variable, lane
+    if not extents:
+        return
+    memset(extents, 0, n_variables * sizeof(Reals))
+    start_walk(walk, leaf, place)
+    cdef const Node* node = next_leaf(walk, query, radius)
+    while node:
+        for batch in range(count_batches(node.end - node.start)):
+            first = node.start + batch * BATCH
+            measure(points, query, first, 0, points.d, joint)
+            rule_out(points, place, first, node.end, search.sample.settings.theiler, joint)
+            if not any_nearer(joint, radius):
+                continue
+            first_dim = 0
+            for dim in range(points.d):
+                if points.ends_variable[dim]:
+                    measure(points, query, first, first_dim, dim + 1, partial)
+                    variable, first_dim = numbers[dim].variable, dim + 1
+                    for other in range(BATCH):
+                        extents[variable] = reals_max(
+                            extents[variable],
+                            reals_pick(joint[other], radius, partial[other], reals_of(0)),
+                        )
+        node = next_leaf(walk, query, radius)
+    for variable in range(n_variables):
+        for lane in range(n_lanes):
+            search.extents[variable * n + search.forest.rows[place + lane]] = true_distance(
+                points, (<double*>&extents[variable])[lane]
+            )

@@ -1,0 +1,215 @@
+# The columns and rows that one estimate rests on.
+
+cdef enum:
+    JOINT = -1  # in place of a variable: all of them
+
+
+cdef struct Settings:
+    Py_ssize_t k, theiler
+    int algorithm
+    bint euclidean
+    Scale scale
+    const NormalScores* scores  # of complete columns; may be NULL
+    const int32_t* times  # of the table's rows; NULL if they are 0, 1, 2, ...
+
+
+cdef struct Sample:
+    # Columns come in the order of their variables. The condition is variable `n_variables`.
+    const Settings* settings
+    Column* columns
+    Py_ssize_t n, n_columns, n_variables
+    const int32_t* rows  # their numbers in the table; NULL while none is left out
+    const int32_t* times  # only with a Theiler window
+
+
+cdef struct Space:
+    # One variable together with the condition. Rows of different classes are infinitely far apart.
+    const Column** numbers
+    Py_ssize_t n_numbers, n_labels
+    Partition classes
+
+
+cdef inline Py_ssize_t table_row(const Sample* sample, Py_ssize_t row) noexcept nogil:
+    return sample.rows[row] if sample.rows else row
+
+
+cdef inline bint belongs(
+    const Sample* sample, const Column* column, Py_ssize_t variable
+) noexcept nogil:
+    return variable == JOINT or column.variable in (variable, sample.n_variables)
+
+
+cdef Space space_of(
+    const Sample* sample, Py_ssize_t variable, const Space* joint, Worker* worker
+) noexcept nogil:
+    """Gather a variable's space. It borrows the classes of `joint`, if given, when they agree."""
+    cdef Space space = Space(NULL, 0, 0, undivided(sample.n))
+    cdef const Column* column
+    cdef Py_ssize_t index
+    space.numbers = <const Column**>allocate(&worker.scratch, sample.n_columns, sizeof(Column*))
+    if not space.numbers:
+        return space
+    for index in range(sample.n_columns):
+        column = &sample.columns[index]
+        if belongs(sample, column, variable):
+            space.numbers[space.n_numbers] = column
+            space.n_numbers += not column.is_label
+            space.n_labels += column.is_label
+    if joint and joint.n_labels == space.n_labels:
+        space.classes = joint.classes
+        return space
+    for index in range(sample.n_columns):
+        column = &sample.columns[index]
+        if column.is_label and belongs(sample, column, variable):
+            refine(&space.classes, column, &worker.scratch, worker)
+    return space
+
+
+cdef void keep_rows(Sample* sample, int32_t* keep, Worker* worker) noexcept nogil:
+    """Leave out the rows whose flag is 0. The flags are overwritten."""
+    cdef int32_t* rows = new_ints(&worker.scratch, sample.n + 1)
+    cdef Py_ssize_t n = 0, row, index
+    cdef bint kept
+    cdef Column* column
+    if not rows:
+        return
+    for row in range(sample.n):
+        kept = keep[row]
+        rows[n] = row
+        keep[row] = (n + 1) * kept - 1
+        n += kept
+    if n == sample.n:
+        return
+    for index in range(sample.n_columns):
+        column = &sample.columns[index]
+        if stopped(worker, 5.0 * n):
+            return
+        if column.level:
+            take_rows(column, rows, n, &worker.scratch)
+        else:
+            filter_rows(column, keep, n, &worker.scratch)
+    if sample.rows:
+        for row in range(n):
+            rows[row] = sample.rows[rows[row]]
+    sample.n, sample.rows = n, rows
+
+
+cdef int32_t* new_flags(Arena* arena, Py_ssize_t n) noexcept nogil:
+    cdef int32_t* flags = new_ints(arena, n)
+    cdef Py_ssize_t row
+    if flags:
+        for row in range(n):
+            flags[row] = True
+    return flags
+
+
+cdef void drop_incomplete_rows(Sample* sample, Worker* worker) noexcept nogil:
+    cdef int32_t* keep = NULL
+    cdef const Column* column
+    cdef Py_ssize_t index, place
+    for index in range(sample.n_columns):
+        column = &sample.columns[index]
+        for place in range(column.n, column.n_rows):
+            if not keep:
+                keep = new_flags(&worker.scratch, sample.n)
+                if not keep:
+                    return
+            keep[column.order[place]] = False
+    if keep:
+        keep_rows(sample, keep, worker)
+
+
+cdef bint may_have_lone_rows(const Sample* sample, Py_ssize_t variable) noexcept nogil:
+    cdef Py_ssize_t index, n_labels = 0
+    cdef const Column* column
+    for index in range(sample.n_columns):
+        column = &sample.columns[index]
+        if column.is_label and belongs(sample, column, variable):
+            n_labels += 1
+            if n_labels > 1 or column.smallest_level == 1:
+                return True
+    return False
+
+
+cdef void drop_lone_rows(Sample* sample, Worker* worker) noexcept nogil:
+    """Leave out each row that is alone in its class, for any one variable and the condition."""
+    cdef int32_t* keep = NULL
+    cdef Py_ssize_t variable, row
+    cdef Space space
+    for variable in range(sample.n_variables):
+        if may_have_lone_rows(sample, variable):
+            space = space_of(sample, variable, NULL, worker)
+            if not keep:
+                keep = new_flags(&worker.scratch, sample.n)
+            if failed(&worker.scratch):
+                return
+            for row in range(sample.n):
+                keep[row] &= space.classes.size[space.classes.group[row]] > 1
+    if keep:
+        keep_rows(sample, keep, worker)
+
+
+cdef void drop_constant_columns(Sample* sample) noexcept nogil:
+    """Also drop the variables that are left empty, and number the rest anew."""
+    cdef Py_ssize_t index, n_columns = 0, n_variables = 0, previous = -1
+    cdef Column column
+    for index in range(sample.n_columns):
+        column = sample.columns[index]
+        if column.n_levels > 1:
+            n_variables += previous != column.variable < sample.n_variables
+            previous = column.variable
+            column.variable = n_variables - (previous < sample.n_variables)
+            sample.columns[n_columns] = column
+            n_columns += 1
+    sample.n_columns, sample.n_variables = n_columns, n_variables
+
+
+cdef const NormalScores* scores_for(const Sample* sample, Worker* worker) noexcept nogil:
+    cdef const NormalScores* scores = sample.settings.scores
+    if scores and scores.marginal.n == sample.n:
+        return scores
+    scores = <const NormalScores*>worker.cached_scores
+    if not scores or scores.marginal.n != sample.n:
+        worker.cache.top = Mark(NULL, 0)
+        worker.cached_scores = scores = new_normal_scores(sample.n, &worker.cache, worker)
+    return scores
+
+
+cdef void scale_columns(Sample* sample, Worker* worker) noexcept nogil:
+    cdef Py_ssize_t index
+    cdef Column* column
+    cdef const NormalScores* scores
+    for index in range(sample.n_columns):
+        column = &sample.columns[index]
+        if failed(&worker.scratch) or not needs_scaling(column):
+            continue
+        if not shares_scores(column, sample.settings.scale):
+            scale_column(column, sample.settings.scale, &worker.scratch, worker)
+            continue
+        scores = scores_for(sample, worker)
+        if scores:
+            column.marginal, column.grid = scores.marginal, scores.grid
+
+
+cdef void note_times(Sample* sample, Arena* arena) noexcept nogil:
+    cdef const int32_t* table_times = sample.settings.times
+    cdef int32_t* times = new_ints(arena, sample.n)
+    cdef Py_ssize_t row
+    if times:
+        for row in range(sample.n):
+            times[row] = table_times[table_row(sample, row)] if table_times else table_row(sample, row)
+    sample.times = times
+
+
+cdef bint settle_sample(Sample* sample, Worker* worker) noexcept nogil:
+    """Reduce a sample to its usable rows and columns, scaled. Tell whether enough rows are left."""
+    drop_incomplete_rows(sample, worker)
+    if not failed(&worker.scratch) and sample.n > sample.settings.k:
+        drop_lone_rows(sample, worker)
+    if failed(&worker.scratch) or sample.n <= sample.settings.k:
+        return False
+    drop_constant_columns(sample)
+    scale_columns(sample, worker)
+    if sample.settings.theiler:
+        note_times(sample, &worker.scratch)
+    return not failed(&worker.scratch)

@@ -1,0 +1,270 @@
+# Nearest neighbours in the plane, without a tree.
+#
+# The rows are cut by x into strips, and each strip is sorted by y. A register holds consecutive
+# rows of one strip as its queries, and slides along that strip and then along its neighbours:
+# each lane meets the candidates beside its own query until the gap in y, or to the next strip,
+# exceeds its k-th distance.
+
+cdef enum:
+    REMEMBERED = 4  # strips to each side in which a search resumes where the last one looked
+    NO_LIMIT = -1
+
+
+cdef struct Segment:
+    # Up to SEGMENT consecutive positions of one strip.
+    Py_ssize_t strip, start, end
+
+
+cdef struct Strips:
+    # Each strip lies between `margin` dummy rows whose y is out of reach, so scans need no bounds.
+    Py_ssize_t n_strips, n_segments, margin
+    int32_t* cut  # first x-rank of each strip
+    Segment* segments
+    const void* x_ascending
+    void* x
+    void* y
+    int32_t* y_rank  # NULL for integers
+
+
+cdef struct Span:
+    # The positions [low, high) that the first lane has met.
+    Py_ssize_t low, high
+
+
+cdef inline Py_ssize_t strip_start(const Strips* strips, Py_ssize_t strip) noexcept nogil:
+    return strips.cut[strip] + (2 * strip + 1) * strips.margin
+
+
+cdef inline Py_ssize_t strip_end(const Strips* strips, Py_ssize_t strip) noexcept nogil:
+    return strips.cut[strip + 1] + (2 * strip + 1) * strips.margin
+
+
+cdef Py_ssize_t strip_width(Py_ssize_t n, Py_ssize_t k) noexcept nogil:
+    return <Py_ssize_t>(TUNE_WIDTH * sqrt(<double>n * (k + 1)))
+
+
+cdef void cut_strips(
+    Strips* strips, const Column* x, Py_ssize_t width, bint whole_levels, Arena* arena
+) noexcept nogil:
+    cdef Py_ssize_t n = x.n, start = 0, end, low, high, strip
+    strips.cut = new_ints(arena, 2 * n // width + 3)
+    if not strips.cut:
+        return
+    strips.n_strips = 0
+    while start < n:
+        strips.cut[strips.n_strips] = start
+        strips.n_strips += 1
+        end = n if start + width + width // 2 >= n else start + width
+        if whole_levels and end < n:
+            low, high = x.level_start[x.level[end]], x.level_start[x.level[end] + 1]
+            end = low if low > start and (end - low <= high - end or high - low > width) else high
+        start = end
+    strips.cut[strips.n_strips] = n
+
+    strips.segments = <Segment*>allocate(arena, strips.n_strips + n // SEGMENT, sizeof(Segment))
+    if not strips.segments:
+        return
+    strips.n_segments = 0
+    for strip in range(strips.n_strips):
+        start, end = strip_start(strips, strip), strip_end(strips, strip)
+        while start < end:
+            strips.segments[strips.n_segments] = Segment(strip, start, min(start + SEGMENT, end))
+            strips.n_segments += 1
+            start += SEGMENT
+
+
+cdef void lay_strips(
+    Strips* strips, const Column* x, const Column* y, const Coordinate* x_ascending,
+    const Coordinate* y_ascending, Coordinate beyond, Py_ssize_t width, bint whole_levels,
+    Worker* worker,
+) noexcept nogil:
+    """Fill the strips in one pass in y's order, which leaves each of them sorted."""
+    cdef Arena* arena = &worker.scratch
+    cdef Py_ssize_t n_lanes = sizeof(Reals) // sizeof(Coordinate)
+    cdef Py_ssize_t grain = 0 if whole_levels else 3, margin = 2 * n_lanes + 2 * BATCH
+    cdef Py_ssize_t n = x.n, strip, place, position, x_rank, chunk
+    strips.margin, strips.x_ascending = margin, x_ascending
+    cut_strips(strips, x, (width + 15) & -16, whole_levels, arena)
+    if failed(arena):
+        return
+    cdef Py_ssize_t size = n + 2 * margin * strips.n_strips
+    cdef Coordinate* xs = <Coordinate*>allocate(arena, size, sizeof(Coordinate))
+    cdef Coordinate* ys = <Coordinate*>allocate(arena, size, sizeof(Coordinate))
+    cdef int32_t* y_rank = new_ints(arena, size) if Coordinate is double else NULL
+    cdef Mark mark = arena.top
+    cdef int32_t* strip_of = new_ints(arena, (n >> grain) + 1)
+    cdef Py_ssize_t* next_position = <Py_ssize_t*>allocate(
+        arena, strips.n_strips, sizeof(Py_ssize_t)
+    )
+    if failed(arena):
+        return
+    strips.x, strips.y, strips.y_rank = xs, ys, y_rank
+
+    for strip in range(strips.n_strips):
+        for place in range(strips.cut[strip] >> grain, (strips.cut[strip + 1] >> grain) + 1):
+            strip_of[place] = strip
+        next_position[strip] = strip_start(strips, strip)
+        pad(xs, ys, strip_start(strips, strip) - margin, margin, -beyond)
+        pad(xs, ys, strip_end(strips, strip), margin, beyond)
+
+    cdef const int32_t* rank_of = x.rank
+    cdef const int32_t* rows = y.order
+    cdef int32_t[SEGMENT] x_ranks
+    cdef Py_ssize_t first, count
+    for chunk in range(count_segments(n)):
+        if stopped(worker, 4.0 * SEGMENT):
+            return
+        first = chunk * SEGMENT
+        count = min(<Py_ssize_t>SEGMENT, n - first)
+        for place in range(count):
+            x_ranks[place] = rank_of[rows[first + place]]
+        for place in range(count):
+            x_rank = x_ranks[place]
+            strip = strip_of[x_rank >> grain]
+            position = next_position[strip]
+            next_position[strip] = position + 1
+            xs[position], ys[position] = x_ascending[x_rank], y_ascending[first + place]
+            if Coordinate is double:
+                y_rank[position] = first + place
+    arena.top = mark
+
+
+cdef inline void pad(
+    Coordinate* xs, Coordinate* ys, Py_ssize_t start, Py_ssize_t count, Coordinate y
+) noexcept nogil:
+    cdef Py_ssize_t offset
+    for offset in range(count):
+        xs[start + offset] = 0
+    for offset in range(count):
+        ys[start + offset] = y
+
+
+cdef inline void start_cursors(
+    const Strips* strips, Py_ssize_t strip, Py_ssize_t* cursors
+) noexcept nogil:
+    cdef Py_ssize_t other
+    for other in range(max(strip - REMEMBERED, 0), min(strip + REMEMBERED + 1, strips.n_strips)):
+        cursors[other - strip + REMEMBERED] = strip_start(strips, other)
+
+
+cdef inline void meet(
+    Lanes* best, Shortlist* shortlist, const Lanes* query, const Coordinate* x, const Coordinate* y
+) noexcept nogil:
+    """Offer each lane the BATCH rows from its own offset on."""
+    cdef Lanes[BATCH] distances
+    cdef Py_ssize_t shift
+    for shift in range(BATCH):
+        distances[shift] = larger_magnitude(
+            minus(query[0], (<const Lanes*>(x + shift))[0]),
+            minus(query[1], (<const Lanes*>(y + shift))[0]),
+        )
+    offer(best, shortlist, &distances[0])
+
+
+cdef inline void slide(
+    Lanes* best, Shortlist* shortlist, const Lanes* query, const Coordinate* x,
+    const Coordinate* y, Lanes x_gap, Span* span, Py_ssize_t limit,
+) noexcept nogil:
+    """Widen a span, by at most `limit` batches each way, while any lane may still gain."""
+    cdef Py_ssize_t n_batches = 0, kth = shortlist.k - 1
+    while (limit == NO_LIMIT or n_batches < limit) and at_most(
+        larger(x_gap, minus((<const Lanes*>(y + span.high))[0], query[1])), best[kth]
+    ):
+        meet(best, shortlist, query, x + span.high, y + span.high)
+        span.high += BATCH
+        n_batches += 1
+    n_batches = 0
+    while (limit == NO_LIMIT or n_batches < limit) and at_most(
+        larger(x_gap, minus(query[1], (<const Lanes*>(y + span.low - 1))[0])), best[kth]
+    ):
+        span.low -= BATCH
+        meet(best, shortlist, query, x + span.low, y + span.low)
+        n_batches += 1
+
+
+cdef inline Span start_search(
+    Lanes* best, Shortlist* shortlist, Lanes* query, const Coordinate* x, const Coordinate* y,
+    Py_ssize_t position,
+) noexcept nogil:
+    """Load the queries at a position and meet the rows next to them, which is always worth it."""
+    cdef Py_ssize_t batch
+    cdef Span span = Span(position, position + 1)
+    query[0], query[1] = (<const Lanes*>(x + position))[0], (<const Lanes*>(y + position))[0]
+    for batch in range(TUNE_OWN):
+        span.low -= BATCH
+        meet(best, shortlist, query, x + span.low, y + span.low)
+        meet(best, shortlist, query, x + span.high, y + span.high)
+        span.high += BATCH
+    return span
+
+
+cdef inline Lanes gap_to_strip(
+    const Strips* strips, const Coordinate* x_ascending, Py_ssize_t strip, Py_ssize_t side, Lanes x
+) noexcept nogil:
+    cdef Lanes edge
+    if side > 0:
+        fill(&edge, x_ascending[strips.cut[strip]])
+        return minus(edge, x)
+    fill(&edge, x_ascending[strips.cut[strip + 1] - 1])
+    return minus(x, edge)
+
+
+cdef inline Py_ssize_t seek(
+    const Coordinate* y, Py_ssize_t position, Py_ssize_t end, Coordinate target, Lanes targets
+) noexcept nogil:
+    """The first position above the target, which is usually within two registers."""
+    cdef Py_ssize_t n_lanes = sizeof(Lanes) // sizeof(Coordinate)
+    cdef uint64_t passed = at_most((<const Lanes*>(y + position))[0], targets) | (
+        <uint64_t>at_most((<const Lanes*>(y + position + n_lanes))[0], targets) << n_lanes
+    )
+    if passed >> (2 * n_lanes - 1):
+        return bisect(y, position + 2 * n_lanes, end, <Coordinate>0, target)
+    return position + count_low_ones(passed)
+
+
+cdef inline Py_ssize_t finish_search(
+    Lanes* best, Shortlist* shortlist, const Lanes* query, const Strips* strips,
+    const Coordinate* x, const Coordinate* y, const Segment* segment, Py_ssize_t position,
+    Span span, Py_ssize_t* cursors, Span* spans,
+) noexcept nogil:
+    """Meet every row that may matter. List the spans met if asked, and return their number."""
+    cdef Py_ssize_t n_lanes = sizeof(Lanes) // sizeof(Coordinate)
+    cdef Py_ssize_t middle = min(n_lanes, segment.end - position) // 2
+    cdef Py_ssize_t n_spans = 1, direction, side, steps, strip, beside, batch
+    cdef Coordinate target = y[position + middle]
+    cdef Lanes x_gap, targets
+    fill(&targets, target)
+    fill(&x_gap, <Coordinate>0)
+    slide(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)
+    if spans:
+        spans[0] = span
+    for direction in range(2):
+        side = 2 * direction - 1
+        steps = side
+        while 0 <= segment.strip + steps < strips.n_strips:
+            strip = segment.strip + steps
+            x_gap = gap_to_strip(
+                strips, <const Coordinate*>strips.x_ascending, strip, side, query[0]
+            )
+            if not at_most(x_gap, best[shortlist.k - 1]):
+                break
+            if steps * side <= REMEMBERED:
+                beside = seek(
+                    y, cursors[steps + REMEMBERED], strip_end(strips, strip), target, targets
+                )
+                cursors[steps + REMEMBERED] = beside
+            else:
+                beside = bisect(
+                    y, strip_start(strips, strip), strip_end(strips, strip), <Coordinate>0, target
+                )
+            span.low = span.high = beside - middle - TUNE_OTHER * BATCH // 2
+            for batch in range(TUNE_OTHER):
+                meet(best, shortlist, query, x + span.high, y + span.high)
+                span.high += BATCH
+            slide(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)
+            if spans:
+                spans[n_spans] = span
+            n_spans += 1
+            steps += side
+    catch_up(best, shortlist)
+    return n_spans

@@ -1,0 +1,198 @@
+# The general estimator, one term per row, for m variables and a condition z:
+#
+#     psi(k) + (m - 1) psi(n_z) - sum of psi(n_v) over the variables v
+#
+# where n_v counts the rows, the row itself included, within its radius in the space of v and z.
+# Without a condition n_z is the number of rows. This is Kraskov, Stögbauer and Grassberger (2004),
+# Frenzel and Pompe (2007) and, when one variable is a label, Ross (2014).
+
+cdef enum Role:
+    SEARCHED
+    COPIED  # has k or more exact copies: equal rows take the place of neighbours
+    ALONE  # shares its labels with no other row
+    LEFT_OUT
+
+
+cdef struct Terms:
+    # All arrays are by row.
+    const Sample* sample
+    Space joint
+    int64_t* values
+    uint8_t* roles
+    int32_t* n_neighbours
+    int32_t* counts
+    double* radii
+    double* extents
+    Py_ssize_t n_searched, n_copied, n_alone
+
+
+cdef void start_terms(Terms* terms, const Sample* sample, Worker* worker) noexcept nogil:
+    """Find how many neighbours each row's class can give it."""
+    cdef Arena* arena = &worker.scratch
+    cdef Py_ssize_t n = sample.n, row, n_alone = 0
+    cdef int32_t k = sample.settings.k
+    cdef int32_t* counts = new_ints(arena, n)
+    cdef int32_t* n_neighbours = new_ints(arena, n)
+    cdef double* radii = new_reals(arena, n)
+    cdef uint8_t* roles = <uint8_t*>allocate(arena, n, 1)
+    terms[0] = Terms(
+        sample, space_of(sample, JOINT, NULL, worker), <int64_t*>allocate(arena, n, sizeof(int64_t)),
+        roles, n_neighbours, counts, radii, NULL, 0, 0, 0,
+    )
+    if failed(arena):
+        return
+    count_group_mates(&terms.joint.classes, sample.times, sample.settings.theiler, counts, arena)
+    for row in range(n):
+        n_neighbours[row] = min(k, counts[row] - 1)
+        roles[row] = SEARCHED if counts[row] > 1 else ALONE
+        radii[row] = FAR if counts[row] > 1 else -FAR
+        n_alone += counts[row] <= 1
+    terms.n_searched, terms.n_alone = n - n_alone, n_alone
+
+
+cdef void search_terms(Terms* terms, Worker* worker) noexcept nogil:
+    cdef Search search
+    search.sample, search.space, search.n_neighbours = terms.sample, &terms.joint, terms.n_neighbours
+    search.radii, search.extents = terms.radii, terms.extents
+    search.forest.n_leaves = 0
+    if terms.n_searched and not failed(&worker.scratch):
+        search_space(&search, worker)
+
+
+cdef void compute_terms(Terms* terms, const Sample* sample, Worker* worker) noexcept nogil:
+    cdef Arena* arena = &worker.scratch
+    cdef Py_ssize_t n = sample.n, n_measured = 0, row, variable, dim
+    start_terms(terms, sample, worker)
+    if failed(arena):
+        return
+    for row in range(n):
+        terms.values[row] = psi(terms.n_neighbours[row])
+    find_copied(terms, worker)
+
+    # With numbers in just one variable, algorithm 2 is algorithm 1.
+    for dim in range(terms.joint.n_numbers):
+        n_measured += dim == 0 or (
+            terms.joint.numbers[dim].variable != terms.joint.numbers[dim - 1].variable
+        )
+    if sample.settings.algorithm == 2 and n_measured > 1:
+        terms.extents = new_reals(arena, sample.n_variables * n)
+        for row in range(n):
+            if terms.roles[row] == SEARCHED:
+                terms.values[row] -= (n_measured - 1) * ONE // terms.n_neighbours[row]
+    search_terms(terms, worker)
+
+    for variable in range(sample.n_variables):
+        add_counts(terms, variable, -1, worker)
+    add_counts(terms, sample.n_variables, sample.n_variables - 1, worker)
+    if terms.n_alone and not failed(arena):
+        settle_alone(terms, worker)
+
+
+cdef void count_equal(
+    const Sample* sample, const Space* space, int32_t* counts, Worker* worker
+) noexcept nogil:
+    cdef Mark mark = worker.scratch.top
+    cdef Partition cells = space.classes
+    cdef Py_ssize_t dim
+    if space.n_numbers:
+        cells = copy_of(&space.classes, &worker.scratch)
+    for dim in range(space.n_numbers):
+        refine(&cells, space.numbers[dim], &worker.scratch, worker)
+    if not failed(&worker.scratch):
+        count_group_mates(&cells, sample.times, sample.settings.theiler, counts, &worker.scratch)
+    worker.scratch.top = mark
+
+
+cdef void find_copied(Terms* terms, Worker* worker) noexcept nogil:
+    cdef const Space* joint = &terms.joint
+    cdef Py_ssize_t fewest = 1 if joint.n_labels or terms.sample.times else terms.sample.settings.k
+    cdef Py_ssize_t dim, row
+    for dim in range(joint.n_numbers):
+        if joint.numbers[dim].largest_level <= fewest:
+            return
+    count_equal(terms.sample, joint, terms.counts, worker)
+    if failed(&worker.scratch):
+        return
+    for row in range(terms.sample.n):
+        if terms.counts[row] > terms.n_neighbours[row] > 0:
+            terms.roles[row], terms.radii[row] = COPIED, -FAR
+            terms.values[row] = psi(terms.counts[row])
+            terms.n_copied += 1
+    terms.n_searched -= terms.n_copied
+
+
+cdef void add_counts(Terms* terms, Py_ssize_t variable, int64_t weight, Worker* worker) noexcept nogil:
+    """Add weight * psi(count in a variable's space) to each row's term."""
+    cdef const Sample* sample = terms.sample
+    cdef Mark mark = worker.scratch.top
+    cdef Space space = space_of(sample, variable, &terms.joint, worker)
+    cdef Py_ssize_t n = sample.n, row
+    cdef int64_t* values = terms.values
+    cdef int32_t* counts = terms.counts
+    cdef double* radii = terms.radii
+    cdef int64_t constant = weight * psi(n)
+    if failed(&worker.scratch):
+        return
+    if not space.n_numbers and not space.n_labels:
+        for row in range(n):
+            values[row] += constant
+        return
+
+    if terms.n_copied or not space.n_numbers:
+        count_equal(sample, &space, counts, worker)
+    if terms.n_searched and space.n_numbers and terms.extents:
+        # Algorithm 2 counts the boundary, and not the row itself.
+        radii = terms.extents + variable * n
+        for row in range(n):
+            radii[row] = step_by(radii[row], 1) if terms.roles[row] == SEARCHED else -FAR
+        count_within(sample, &space, radii, counts, worker)
+        for row in range(n):
+            counts[row] -= terms.roles[row] == SEARCHED
+    elif terms.n_searched and space.n_numbers:
+        count_within(sample, &space, radii, counts, worker)
+    if not failed(&worker.scratch):
+        for row in range(n):
+            values[row] += weight * psi(counts[row])
+    worker.scratch.top = mark
+
+
+cdef void settle_alone(Terms* terms, Worker* worker) noexcept nogil:
+    """Score the rows whose labels occur in each variable but never together."""
+    cdef const Sample* sample = terms.sample
+    cdef Py_ssize_t n = sample.n, variable, row
+    cdef int32_t* sizes = new_ints(&worker.scratch, 3 * n)
+    cdef Space space
+    for variable in range(3 if sample.n_variables == 2 else 0):
+        space = space_of(sample, variable, &terms.joint, worker)
+        if failed(&worker.scratch):
+            return
+        count_group_mates(
+            &space.classes, sample.times, sample.settings.theiler, sizes + variable * n,
+            &worker.scratch,
+        )
+    for row in range(n):
+        if terms.roles[row] != ALONE or stopped(worker, 30):
+            continue
+        if sample.n_variables == 2 and sizes[row] > 1 and sizes[n + row] > 1:
+            terms.values[row] = lone_term(sizes[row], sizes[n + row], sizes[2 * n + row])
+        else:
+            terms.roles[row] = LEFT_OUT
+
+
+cdef int64_t lone_term(Py_ssize_t mx, Py_ssize_t my, Py_ssize_t mz) noexcept nogil:
+    """The term that makes the expected score zero under independence, given the class sizes.
+
+    A cell of m rows scores psi(m) + psi(mz) - psi(mx) - psi(my), and m - 1 is hypergeometric.
+    Taking that formula at m = 1 would bias sparse tables upward; this cancels all the other m.
+    """
+    cdef int64_t rest = psi(mz) - psi(mx) - psi(my)
+    cdef double odds = 1, total = 0  # of m against 1
+    cdef Py_ssize_t m
+    for m in range(1, min(mx, my)):
+        odds *= <double>(mx - m) * (my - m) / (<double>m * (mz - mx - my + m + 1))
+        total -= odds * (psi(m + 1) + rest)
+        if odds < 1e-14:
+            break
+        if odds > 1e6:  # the sum would cancel badly; this is its limit
+            return psi(1) + rest - to_fixed(1 / ((mx - 1.0) * (my - 1.0) / (mz - 1) + 1))
+    return to_fixed(total / ONE)

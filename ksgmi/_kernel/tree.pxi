@@ -1,0 +1,206 @@
+# A k-d tree for each class of a space, and a walk through it from one leaf outward.
+#
+# Each node keeps its rows sorted along every dimension, so its box is read from the ends of those
+# lists and a split needs no selection. A split halves the rows or, in a run of ties, cuts the run
+# free; the depth is therefore at most about log2(n) + 2 d.
+
+cdef enum:
+    LEAF_ROWS = 16
+    FEWEST_ROWS = 4
+
+
+cdef struct Node:
+    int32_t start, end
+    int32_t parent  # -1 for a root
+    int32_t child  # the second child follows the first; 0 for a leaf
+    int32_t axis, split
+
+
+cdef struct Forest:
+    const Sample* sample
+    const Space* space
+    Points points
+    Node* nodes
+    double* boxes  # the low and then the high corner of each node
+    Py_ssize_t n_nodes, first_unsplit, depth
+    int32_t* lists  # one of n rows for each dimension
+    int32_t* rows  # by place
+    int32_t* leaves
+    Py_ssize_t n_leaves
+
+
+cdef struct Walk:
+    const Forest* forest
+    int32_t* stack
+    Py_ssize_t size, home
+    const double* origin
+
+
+cdef void plant_forest(
+    Forest* forest, const Sample* sample, const Space* space, Worker* worker
+) noexcept nogil:
+    cdef Arena* arena = &worker.scratch
+    cdef Py_ssize_t n = sample.n, d = space.n_numbers, n_roots = space.classes.n_groups
+    cdef Py_ssize_t most_leaves = n // FEWEST_ROWS + n_roots, root, count
+    forest.sample, forest.space, forest.points = sample, space, plan_points(sample, space, arena)
+    forest.rows, forest.leaves = new_ints(arena, n), new_ints(arena, most_leaves)
+    forest.nodes = <Node*>allocate(arena, 2 * most_leaves, sizeof(Node))
+    forest.boxes = new_reals(arena, 2 * most_leaves * 2 * d)
+    cdef Mark mark = arena.top
+    cdef const int32_t* start = group_starts(&space.classes, arena)
+    forest.lists = new_ints(arena, n * d)
+    if failed(arena):
+        return
+    parallel_for(list_dimension, forest, d, 2.0 * n, worker)
+    for root in range(n_roots):
+        forest.nodes[root] = Node(start[root], start[root + 1], -1, 0, 0, 0)
+    forest.n_nodes, forest.first_unsplit, forest.n_leaves, forest.depth = n_roots, 0, 0, 0
+    while forest.first_unsplit < forest.n_nodes and not failed(arena):
+        count = forest.n_nodes - forest.first_unsplit
+        parallel_for(split_node, forest, count, 1.5 * d * n / count, worker)
+        if not failed(arena):
+            add_children(forest)
+    arena.top = mark
+
+
+cdef void list_dimension(void* context, Py_ssize_t dim, Worker* worker) noexcept nogil:
+    cdef Forest* forest = <Forest*>context
+    sort_by_group(
+        &forest.space.classes, forest.space.numbers[dim], forest.lists + dim * forest.sample.n, NULL,
+        &worker.scratch,
+    )
+
+
+cdef void add_children(Forest* forest) noexcept nogil:
+    cdef Py_ssize_t end = forest.n_nodes, index
+    cdef Node* node
+    for index in range(forest.first_unsplit, end):
+        node = &forest.nodes[index]
+        if node.split:
+            node.child = forest.n_nodes
+            forest.nodes[node.child] = Node(node.start, node.split, index, 0, 0, 0)
+            forest.nodes[node.child + 1] = Node(node.split, node.end, index, 0, 0, 0)
+            forest.n_nodes += 2
+        else:
+            forest.leaves[forest.n_leaves] = index
+            forest.n_leaves += 1
+    forest.first_unsplit = end
+    forest.depth += 1
+
+
+cdef void split_node(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
+    """Measure a node's box, then divide its lists or, for a leaf, store its points."""
+    cdef Forest* forest = <Forest*>context
+    cdef Py_ssize_t index = forest.first_unsplit + step, n = forest.sample.n, d = forest.points.d
+    cdef Node* node = &forest.nodes[index]
+    cdef Py_ssize_t size = node.end - node.start, dim, place
+    cdef const Column** numbers = forest.space.numbers
+    cdef double* low = forest.boxes + 2 * d * index
+    cdef double* high = low + d
+    cdef int32_t* lists = forest.lists + node.start
+    cdef Py_ssize_t axis = 0
+    for dim in range(d):
+        low[dim] = forest.points.unit * value_of(numbers[dim], lists[dim * n])
+        high[dim] = forest.points.unit * value_of(numbers[dim], lists[dim * n + size - 1])
+        axis = dim if high[dim] - low[dim] > high[axis] - low[axis] else axis
+    cdef const int32_t* along = lists + axis * n
+    if size <= LEAF_ROWS:
+        for place in range(size):
+            forest.rows[node.start + place] = along[place]
+            place_point(&forest.points, forest.sample, forest.space, node.start + place, along[place])
+        return
+
+    cdef Py_ssize_t n_left = choose_split(numbers[axis], along, size)
+    cdef int32_t* spare = new_ints(&worker.scratch, size - n_left + 1)
+    node.axis, node.split = axis, node.start + n_left
+    for dim in range(d):
+        if dim != axis and not stopped(worker, size):
+            divide(lists + dim * n, size, numbers[axis].rank, numbers[axis].rank[along[n_left]], spare)
+
+
+cdef Py_ssize_t choose_split(const Column* column, const int32_t* rows, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t middle = (size + LEAF_ROWS) // (2 * LEAF_ROWS) * LEAF_ROWS, low, high, level
+    if not column.level:
+        return min(middle, size - FEWEST_ROWS)
+    level = column.level[column.rank[rows[middle]]]
+    low = count_ranked_below(column, rows, size, column.level_start[level])
+    high = count_ranked_below(column, rows, size, column.level_start[level + 1])
+    if high - low > FEWEST_ROWS and (low > 0 or high < size):
+        middle = low if low > size - high else high
+    return min(max(middle, <Py_ssize_t>FEWEST_ROWS), size - FEWEST_ROWS)
+
+
+cdef Py_ssize_t count_ranked_below(
+    const Column* column, const int32_t* rows, Py_ssize_t size, Py_ssize_t rank
+) noexcept nogil:
+    cdef Py_ssize_t low = 0, high = size, middle
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if column.rank[rows[middle]] < rank else (low, middle)
+    return low
+
+
+cdef inline void divide(
+    int32_t* rows, Py_ssize_t size, const int32_t* rank, int32_t first_right, int32_t* spare
+) noexcept nogil:
+    cdef Py_ssize_t n_left = 0, place
+    cdef int32_t row
+    for place in range(size):
+        row = rows[place]
+        rows[n_left] = spare[place - n_left] = row
+        n_left += rank[row] < first_right
+    memcpy(rows + n_left, spare, (size - n_left) * sizeof(int32_t))
+
+
+cdef inline Walk new_walk(const Forest* forest, Arena* arena) noexcept nogil:
+    return Walk(forest, new_ints(arena, forest.depth + 1), 0, 0, NULL)
+
+
+cdef inline void start_walk(Walk* walk, Py_ssize_t leaf, Py_ssize_t place) noexcept nogil:
+    walk.stack[0], walk.size, walk.home = leaf, 1, leaf
+    walk.origin = walk.forest.points.coordinates + place * walk.forest.points.d
+
+
+cdef inline Py_ssize_t next_node(Walk* walk) noexcept nogil:
+    """The starting leaf, then the sibling of each of its ancestors, and -1 at the end."""
+    if walk.size:
+        walk.size -= 1
+        return walk.stack[walk.size]
+    cdef Py_ssize_t child = walk.home
+    walk.home = walk.forest.nodes[child].parent
+    return -1 if walk.home < 0 else 2 * walk.forest.nodes[walk.home].child + 1 - child
+
+
+cdef inline void descend(Walk* walk, const Node* node) noexcept nogil:
+    """Make a node's children come next, the nearer one first."""
+    cdef Py_ssize_t d = walk.forest.points.d
+    cdef bint right_first = (
+        walk.origin[node.axis] >= walk.forest.boxes[2 * d * (node.child + 1) + node.axis]
+    )
+    walk.stack[walk.size] = node.child + 1 - right_first
+    walk.stack[walk.size + 1] = node.child + right_first
+    walk.size += 2
+
+
+cdef inline Reals gap_to_node(const Forest* forest, const Reals* query, Py_ssize_t node) noexcept nogil:
+    cdef const double* low = forest.boxes + 2 * forest.points.d * node
+    return distance_to_box(&forest.points, query, low, low + forest.points.d)
+
+
+cdef inline Reals reach_of_node(const Forest* forest, const Reals* query, Py_ssize_t node) noexcept nogil:
+    cdef const double* low = forest.boxes + 2 * forest.points.d * node
+    return distance_to_box(&forest.points, query, low + forest.points.d, low)
+
+
+cdef inline const Node* next_leaf(Walk* walk, const Reals* query, Reals radius) noexcept nogil:
+    """The next leaf that is within the radius of any query, or NULL."""
+    cdef Py_ssize_t index = next_node(walk)
+    cdef const Node* node
+    while index >= 0:
+        node = &walk.forest.nodes[index]
+        if reals_at_most(gap_to_node(walk.forest, query, index), radius):
+            if not node.child:
+                return node
+            descend(walk, node)
+        index = next_node(walk)
+    return NULL

@@ -1,0 +1,92 @@
+# The state of one thread during a call, and how a call is stopped.
+
+cdef enum:
+    # Estimated nanoseconds of work.
+    BETWEEN_POLLS = 20_000_000
+    WORTH_THREADS = 30_000
+    PER_DISPATCH = 20_000
+
+
+cdef struct Worker:
+    Arena scratch  # released after each step of `parallel_for`
+    Arena store  # what the call prepares for later calls
+    Arena cache  # holds `cached_scores`
+    const void* cached_scores
+    Py_ssize_t n_threads  # how many threads this worker may start
+    Worker* crew  # their workers, which start none
+    bint polls  # only the calling thread can see Ctrl-C
+    double unpolled_work
+    char[CACHE_LINE] _against_false_sharing
+
+
+ctypedef void (*Step)(void* context, Py_ssize_t index, Worker* worker) noexcept nogil
+
+
+cdef void start_worker(Worker* worker, Status* status, Py_ssize_t n_rows) noexcept nogil:
+    memset(worker, 0, sizeof(Worker))
+    # One block that holds a whole pair lets malloc reuse its pages from call to call.
+    worker.scratch.block_size = min(96 * n_rows + (64 << 10), 30 << 20)
+    worker.store.block_size = worker.cache.block_size = worker.scratch.block_size // 2
+    worker.scratch.status = worker.store.status = worker.cache.status = status
+    worker.n_threads = 1
+
+
+cdef bint hire_crew(Worker* lead) noexcept nogil:
+    cdef Py_ssize_t thread
+    if lead.crew:
+        return True
+    lead.crew = <Worker*>malloc(lead.n_threads * sizeof(Worker))
+    if not lead.crew:
+        lead.scratch.status[0] = OUT_OF_MEMORY
+        return False
+    for thread in range(lead.n_threads):
+        start_worker(&lead.crew[thread], lead.scratch.status, 0)
+        lead.crew[thread].scratch.block_size = lead.scratch.block_size
+        lead.crew[thread].store.block_size = lead.store.block_size
+        lead.crew[thread].cache.block_size = lead.cache.block_size
+    lead.crew[0].polls = lead.polls
+    return True
+
+
+cdef Block* dismiss(Worker* worker, Block* owned) noexcept nogil:
+    """Free what a worker and its crew hold, but add their stores to `owned` and return that."""
+    cdef Py_ssize_t thread
+    if worker.crew:
+        for thread in range(worker.n_threads):
+            owned = dismiss(&worker.crew[thread], owned)
+        free(worker.crew)
+        worker.crew = NULL
+    free_blocks(hand_over(&worker.scratch, hand_over(&worker.cache, NULL)))
+    return hand_over(&worker.store, owned)
+
+
+cdef bint signal_handler_raised() noexcept with gil:
+    # The exception stays set on this thread until `raise_if_stopped` reports it.
+    return check_signals() < 0
+
+
+cdef inline bint stopped(Worker* worker, double work) noexcept nogil:
+    """Account for some nanoseconds of work, and tell whether the call should give up."""
+    worker.unpolled_work += work
+    if worker.unpolled_work > BETWEEN_POLLS:
+        worker.unpolled_work = 0
+        if worker.polls and not failed(&worker.scratch) and signal_handler_raised():
+            worker.scratch.status[0] = INTERRUPTED
+    return failed(&worker.scratch)
+
+
+cdef inline void run_step(
+    Step step, void* context, Py_ssize_t index, double work, Worker* worker
+) noexcept nogil:
+    cdef Mark mark = worker.scratch.top
+    if not stopped(worker, work):
+        step(context, index, worker)
+    worker.scratch.top = mark
+
+
+cdef int raise_if_stopped(Status status) except -1:
+    if status == RUNNING:
+        return 0
+    if PyErr_Occurred():
+        return -1
+    raise MemoryError("ksgmi could not allocate its working memory")

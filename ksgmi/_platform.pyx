@@ -1,0 +1,36 @@
+# cython: language_level=3, freethreading_compatible=True
+"""What this CPU and the OpenMP runtime offer. Compiled for the baseline, so it loads anywhere."""
+
+cdef extern from "platform.h" nogil:
+    bint HAS_OPENMP
+    const char* COMPILER "KSGMI_COMPILER"
+    const char* VERSION "KSGMI_VERSION"
+    bint cpu_runs_avx2()
+    bint cpu_runs_avx512()
+    int omp_get_max_threads()
+    int omp_get_num_procs()
+    int release_idle_threads()
+
+has_openmp = HAS_OPENMP
+compiler = COMPILER.decode()
+version = VERSION.decode()
+
+
+def runnable_variants():
+    """The compiled kernels that this CPU can run, slowest first."""
+    return ("baseline",) + ("avx2",) * cpu_runs_avx2() + ("avx512",) * cpu_runs_avx512()
+
+
+def usable_cpus():
+    """How many CPUs this process may run on."""
+    return omp_get_num_procs()
+
+
+def openmp_limit():
+    """The limit that OMP_NUM_THREADS or threadpoolctl has set."""
+    return omp_get_max_threads()
+
+
+def release_threads():
+    """End OpenMP's idle threads, which a forked child would wait for in vain."""
+    release_idle_threads()

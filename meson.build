@@ -1,0 +1,77 @@
+project(
+  'ksgmi', 'c', 'cython',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.4',
+  default_options: ['buildtype=release', 'c_std=gnu11'],
+)
+
+cc = meson.get_compiler('c')
+py = import('python').find_installation(pure: false)
+numpy = dependency('numpy')
+openmp = dependency('openmp', required: get_option('openmp'))
+libm = cc.find_library('m', required: false)
+kernel_headers = include_directories('ksgmi/_kernel')
+
+c_args = [
+  '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
+  '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION',
+  '-DKSGMI_COMPILER="@0@ @1@"'.format(cc.get_id(), cc.version()),
+  '-DKSGMI_VERSION="@0@"'.format(meson.project_version()),
+  # The search loops are written as small functions that must dissolve into their callers.
+  '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+  '-DTUNE_WIDTH=1.5', '-DTUNE_OWN=2', '-DTUNE_OTHER=3',
+] + cc.get_supported_arguments(
+  # Fused multiply-add would round differently from one variant to the next.
+  '-ffp-contract=off',
+  '-fno-trapping-math',
+  '-fno-math-errno',
+  '-fno-strict-aliasing',
+  '-fwrapv',
+  '-Wno-psabi',
+)
+sanitize = get_option('b_sanitize') not in ['none', '', []]
+if sanitize
+  c_args += '-DKSGMI_SANITIZE=1'
+endif
+
+variants = {'baseline': []}
+avx2 = ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']
+avx512 = avx2 + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mprefer-vector-width=512']
+if (
+  host_machine.cpu_family() == 'x86_64'
+  and cc.has_multi_arguments(avx512)
+  and cc.links('int main(void) { return __builtin_cpu_supports("avx512vl"); }')
+)
+  variants += {'avx2': avx2, 'avx512': avx512}
+  c_args += '-DKSGMI_DISPATCH'
+endif
+
+foreach variant, isa : variants
+  py.extension_module(
+    '_core_' + variant, 'ksgmi/_core.pyx',
+    cython_args: ['--module-name', 'ksgmi._core_' + variant, '-X', 'boundscheck=' + sanitize.to_string('True', 'False')],
+    c_args: c_args + isa,
+    include_directories: kernel_headers,
+    dependencies: [numpy, openmp, libm],
+    subdir: 'ksgmi',
+    install: true,
+  )
+endforeach
+
+py.extension_module(
+  '_platform', 'ksgmi/_platform.pyx',
+  c_args: c_args,
+  include_directories: kernel_headers,
+  dependencies: [openmp],
+  subdir: 'ksgmi',
+  install: true,
+)
+
+install_subdir(
+  'ksgmi',
+  install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
+  exclude_directories: ['_kernel', '__pycache__', '_input/__pycache__'],
+  exclude_files: ['_core.pyx', '_platform.pyx'],
+)
