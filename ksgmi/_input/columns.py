@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,6 +58,19 @@ class Columns:
     def among(self, positions: frozenset[int], columns: Selection) -> NDArray[np.bool_]:
         """Tell which of the selected columns are in `positions`."""
         return np.isin(np.arange(self.n_columns)[columns], list(positions))
+
+    def find(self, keys: Iterable[Any]) -> Iterator[list[int]]:
+        """Yield the columns that each key picks: those of that name, or else that position."""
+        named = defaultdict(list)
+        for position, name in enumerate(() if self.names is None else self.names):
+            named[name].append(position)
+        for key in keys:
+            if isinstance(key, Hashable) and key in named:
+                yield named[key]
+            elif isinstance(key, Integral) and -self.n_columns <= int(key) < self.n_columns:
+                yield [int(key) % self.n_columns]
+            else:
+                yield []
 
     def describe(self, column: int) -> str:
         """Name a column for a message."""

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -98,15 +96,9 @@ def _positions(table: Columns, keys: tuple[Any, ...]) -> list[int]:
             raise UnreadableError(cause, ValueError)
         return np.flatnonzero(keys).tolist()
 
-    named = defaultdict(list)
-    for position, name in enumerate(() if table.names is None else table.names):
-        named[name].append(position)
     positions = []
-    for key in keys:
-        if isinstance(key, Hashable) and key in named:
-            positions += named[key]
-        elif isinstance(key, Integral) and -n_columns <= int(key) < n_columns:
-            positions.append(int(key) % n_columns)
-        else:
+    for key, matches in zip(keys, table.find(keys), strict=True):
+        if not matches:
             raise UnreadableError(f"has no column {key!r} to mark as categorical", ValueError)
+        positions += matches
     return positions

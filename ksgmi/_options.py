@@ -1,0 +1,154 @@
+"""The keyword options that all functions share, and their validation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, TypeVar
+
+import numpy as np
+
+from ._resources import thread_count
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Scale = Literal["normal", "standard"] | None
+Nats = TypeVar("Nats")
+
+
+class Options(TypedDict, total=False):
+    """The keyword options of every estimator.
+
+    Attributes
+    ----------
+    k : int, default 3
+        The number of neighbours, with 1 <= k < n. Larger values trade noise for bias.
+    algorithm : {1, 2}, default 1
+        The estimator of Kraskov, Stögbauer and Grassberger (2004).
+    scale : {"normal", "standard", None}, default "normal"
+        Replace each column by its normal scores, by its z-scores, or leave it as it is.
+    norm : {"max", "euclidean"}, default "max"
+        The norm within a vector variable.
+    nan_policy : {"omit", "raise"}, default "omit"
+        Leave out incomplete rows pair by pair, or refuse missing values.
+    duplicates : {"auto", "keep", "drop"}, default "auto"
+        Count copied records once and warn, keep all rows, or count every distinct row once.
+    theiler : int, default 0
+        Ignore, as a row's neighbours, the rows within this many steps of it.
+    base : float, default e
+        The base of the logarithm; 2 gives bits.
+    n_threads : int, optional
+        By default, what OpenMP, threadpoolctl, the CPU affinity and the container's quota allow.
+    """
+
+    k: int
+    algorithm: Literal[1, 2]
+    scale: Scale
+    norm: Literal["max", "euclidean"]
+    nan_policy: Literal["omit", "raise"]
+    duplicates: Literal["auto", "keep", "drop"]
+    theiler: int
+    base: float
+    n_threads: int | None
+
+
+class BatchOptions(Options, total=False):
+    """`Options`, and two more for the functions that make many estimates.
+
+    Attributes
+    ----------
+    progress : bool, optional
+        Show a bar. By default one appears on a terminal or in a notebook after two seconds.
+    executor : concurrent.futures.Executor, optional
+        Send the work there in tiles, each on one thread unless `n_threads` is set.
+    """
+
+    progress: bool | None
+    executor: Executor | None
+
+
+class Settings(NamedTuple):
+    """Validated options."""
+
+    k: int = 3
+    algorithm: int = 1
+    scale: Scale = "normal"
+    norm: str = "max"
+    nan_policy: str = "omit"
+    duplicates: str = "auto"
+    theiler: int = 0
+    base: float = math.e
+    n_threads: int | None = None
+    progress: bool | None = None
+    executor: Executor | None = None
+
+    @property
+    def threads(self) -> int:
+        """The thread count for now: threadpoolctl and the affinity can change between calls."""
+        return thread_count(self.n_threads)
+
+    def in_base(self, nats: Nats) -> Nats:
+        return nats if self.base == math.e else nats / math.log(self.base)  # type: ignore[operator]
+
+
+def parse_options(options: Mapping[str, Any], *, batch: bool = False) -> Settings:
+    checks = _BATCH_CHECKS if batch else _CHECKS
+    checked = {}
+    for name, value in options.items():
+        if name not in checks:
+            raise TypeError(f"unexpected keyword argument {name!r}; options: {', '.join(checks)}")
+        checked[name] = checks[name](name, value)
+    return Settings(**checked)
+
+
+def check_integer(name: str, value: object, least: int) -> int:
+    if type(value) is not int and (not isinstance(value, Integral) or isinstance(value, bool)):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+def check_choice(name: str, value: object, *choices: object) -> Any:
+    plain = value.item() if isinstance(value, np.generic) else value
+    for choice in choices:
+        if type(plain) is type(choice) and plain == choice:
+            return choice
+    *others, last = map(repr, choices)
+    raise ValueError(f"{name} must be {', '.join(others)} or {last}, not {value!r}")
+
+
+def check_base(name: str, value: object) -> float:
+    if not isinstance(value, Real) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not 1 < float(value) < math.inf:
+        raise ValueError(f"{name} must be finite and greater than 1, not {value}")
+    return float(value)
+
+
+def _check_executor(name: str, value: object) -> object:
+    from concurrent.futures import Executor
+
+    if value is not None and not isinstance(value, Executor):
+        hint = "; pass client.get_executor()" if hasattr(value, "get_executor") else ""
+        raise TypeError(f"{name} must be a concurrent.futures.Executor, not {value!r}{hint}")
+    return value
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "k": lambda name, value: check_integer(name, value, 1),
+    "algorithm": lambda name, value: check_choice(name, value, 1, 2),
+    "scale": lambda name, value: check_choice(name, value, "normal", "standard", None),
+    "norm": lambda name, value: check_choice(name, value, "max", "euclidean"),
+    "nan_policy": lambda name, value: check_choice(name, value, "omit", "raise"),
+    "duplicates": lambda name, value: check_choice(name, value, "auto", "keep", "drop"),
+    "theiler": lambda name, value: check_integer(name, value, 0),
+    "base": check_base,
+    "n_threads": lambda name, value: None if value is None else check_integer(name, value, 1),
+}
+_BATCH_CHECKS = _CHECKS | {
+    "progress": lambda name, value: check_choice(name, value, None, True, False),
+    "executor": _check_executor,
+}

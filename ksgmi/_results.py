@@ -1,0 +1,76 @@
+"""Putting the user's names on results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._input import Columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_PRINTED_ROWS = 30
+
+
+def pandas_names(columns: Columns) -> Any:
+    """The labels for results about an argument's columns, or None unless it is a pandas object."""
+    return None if columns.index is None else columns.names
+
+
+def names_of(columns: Columns, positions: NDArray[np.integer[Any]]) -> NDArray[Any]:
+    """The names of some columns, or their positions where they have none."""
+    if columns.names is None:
+        return positions.astype(np.intp)
+    return np.fromiter(columns.names, dtype=object, count=columns.n_columns)[positions]
+
+
+def labelled(values: NDArray[Any], index: Any) -> Any:
+    """A Series if there is an index, and otherwise the array."""
+    if index is None:
+        return values
+    import pandas as pd
+
+    return pd.Series(values, index=index, copy=False)
+
+
+def format_table(columns: Mapping[str, Any]) -> str:
+    """Align equally long columns under their headings, showing only the first rows of many."""
+    n_rows = len(next(iter(columns.values())))
+    aligned = []
+    for heading, values in columns.items():
+        shown = np.asarray(values[:MOST_PRINTED_ROWS])
+        cells = [heading, *(f"{v:.4f}" if shown.dtype.kind == "f" else str(v) for v in shown)]
+        align = str.rjust if shown.dtype.kind in "fiu" else str.ljust
+        aligned.append([align(cell, max(map(len, cells))) for cell in cells])
+    lines = ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)]
+    if n_rows > MOST_PRINTED_ROWS:
+        lines.append(f"... and {n_rows - MOST_PRINTED_ROWS:,} more rows")
+    return "\n".join(lines)
+
+
+class TableReport:
+    """A dataclass of equally long arrays, which prints as a table.
+
+    `HEADINGS` maps the fields that are columns to their headings.
+    """
+
+    HEADINGS: ClassVar[Mapping[str, str]]
+
+    def _columns(self) -> dict[str, Any]:
+        return {heading: getattr(self, name) for name, heading in self.HEADINGS.items()}
+
+    def __len__(self) -> int:
+        return len(getattr(self, next(iter(self.HEADINGS))))
+
+    def __repr__(self) -> str:
+        return format_table(self._columns())
+
+    def to_frame(self) -> pd.DataFrame:
+        """The report as a pandas DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns())
