@@ -184,14 +184,14 @@ def mutual_info_pairs(
         return scores
     import pandas as pd
 
-    index = pd.MultiIndex.from_arrays(names_of(columns, tasks.T), names=["first", "second"])
+    index = pd.MultiIndex.from_arrays([*names_of(columns, tasks.T)], names=["first", "second"])
     return labelled(scores, index)
 
 
 def _resolve_pairs(columns: Columns, pairs: Any) -> Tasks:
     if not isinstance(pairs, Iterable) or isinstance(pairs, str):
         raise TypeError(f"pairs must list pairs of columns, not {pairs!r}")
-    if hasattr(pairs, "__array__") and np.ndim(pairs) == 2:
+    if len(getattr(pairs, "shape", ())) == 2:
         pairs = np.asarray(pairs)
     p = columns.n_columns
     if (

@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._resources import thread_count
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 Scale = Literal["normal", "standard"] | None
-Nats = TypeVar("Nats")
+Nats = TypeVar("Nats", float, NDArray[np.float64])
 
 
 class Options(TypedDict, total=False):
@@ -90,12 +91,12 @@ class Settings(NamedTuple):
         return thread_count(self.n_threads)
 
     def in_base(self, nats: Nats) -> Nats:
-        return nats if self.base == math.e else nats / math.log(self.base)  # type: ignore[operator]
+        return nats if self.base == math.e else nats / math.log(self.base)
 
 
 def parse_options(options: Mapping[str, Any], *, batch: bool = False) -> Settings:
     checks = _BATCH_CHECKS if batch else _CHECKS
-    checked = {}
+    checked: dict[str, Any] = {}
     for name, value in options.items():
         if name not in checks:
             raise TypeError(f"unexpected keyword argument {name!r}; options: {', '.join(checks)}")

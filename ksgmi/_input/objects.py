@@ -98,7 +98,7 @@ def _factorize_present(cells: list[Any]) -> tuple[NDArray[np.intp], list[Any]]:
 
 def _is_missing(cell: object) -> bool:
     # NaN and NaT of every type are unequal to themselves.
-    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)  # noqa: PLR0124
+    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
 
 
 def _numbers(levels: list[Any]) -> NDArray[Any]:
