@@ -20,7 +20,6 @@ c_args = [
   '-DKSGMI_VERSION="@0@"'.format(meson.project_version()),
   # The search loops are written as small functions that must dissolve into their callers.
   '-DCYTHON_INLINE=inline __attribute__((always_inline))',
-  '-DTUNE_WIDTH=1.5', '-DTUNE_OWN=2', '-DTUNE_OTHER=3',
 ] + cc.get_supported_arguments(
   # Fused multiply-add would round differently from one variant to the next.
   '-ffp-contract=off',
@@ -28,9 +27,12 @@ c_args = [
   '-fno-math-errno',
   '-fno-strict-aliasing',
   '-fwrapv',
+  '-funroll-loops',
+  '-Wno-maybe-uninitialized',
   '-Wno-psabi',
 )
 sanitize = get_option('b_sanitize') not in ['none', '', []]
+bounds_checks = sanitize.to_string('True', 'False')
 if sanitize
   c_args += '-DKSGMI_SANITIZE=1'
 endif
@@ -50,7 +52,7 @@ endif
 foreach variant, isa : variants
   py.extension_module(
     '_core_' + variant, 'ksgmi/_core.pyx',
-    cython_args: ['--module-name', 'ksgmi._core_' + variant, '-X', 'boundscheck=' + sanitize.to_string('True', 'False')],
+    cython_args: ['--module-name', 'ksgmi._core_' + variant, '-X', 'boundscheck=' + bounds_checks],
     c_args: c_args + isa,
     include_directories: kernel_headers,
     dependencies: [numpy, openmp, libm],
@@ -59,19 +61,21 @@ foreach variant, isa : variants
   )
 endforeach
 
-py.extension_module(
-  '_platform', 'ksgmi/_platform.pyx',
-  c_args: c_args,
-  include_directories: kernel_headers,
-  dependencies: [openmp],
-  subdir: 'ksgmi',
-  install: true,
-)
+foreach module : ['_platform', 'cython_api']
+  py.extension_module(
+    module, 'ksgmi' / module + '.pyx',
+    c_args: c_args,
+    include_directories: kernel_headers,
+    dependencies: [openmp],
+    subdir: 'ksgmi',
+    install: true,
+  )
+endforeach
 
 install_subdir(
   'ksgmi',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
   exclude_directories: ['_kernel', '__pycache__', '_input/__pycache__'],
-  exclude_files: ['_core.pyx', '_platform.pyx'],
+  exclude_files: ['_core.pyx', '_platform.pyx', 'cython_api.pyx'],
 )

@@ -15,14 +15,17 @@ Conventions:
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals, PyErr_Occurred
+from cpython.pycapsule cimport PyCapsule_New
 from cython.parallel cimport prange, threadid
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, isinf, ldexp, log, nextafter, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 from scipy.special.cython_special cimport ndtri
 from scipy.special.cython_special cimport psi as digamma
+
+from ksgmi cimport cython_api as interface
 
 from functools import lru_cache
 
@@ -42,8 +45,6 @@ cdef extern from * nogil:
     typedef volatile int Status;
     """
     ctypedef int Status
-    double TUNE_WIDTH
-    int TUNE_OWN, TUNE_OTHER
 
 cdef enum:
     RUNNING
@@ -106,8 +107,8 @@ cdef class Call:
     cdef Status status
     cdef Worker lead
 
-    def __cinit__(self, Py_ssize_t n_rows, Py_ssize_t n_threads):
-        start_worker(&self.lead, &self.status, n_rows)
+    def __cinit__(self, Py_ssize_t n_threads):
+        start_worker(&self.lead, &self.status)
         self.lead.n_threads, self.lead.polls = n_threads, True
 
     def __dealloc__(self):
@@ -119,10 +120,10 @@ cdef class Call:
 
 cdef class SharedScores:
     cdef Call call
-    cdef const NormalScores* scores
+    cdef NormalScores* scores
 
     def __cinit__(self, Py_ssize_t n_rows, Py_ssize_t n_threads):
-        self.call = Call(n_rows, n_threads)
+        self.call = Call(n_threads)
         with nogil:
             self.scores = new_normal_scores(n_rows, &self.call.lead.store, &self.call.lead)
         self.call.check()
@@ -137,6 +138,7 @@ cdef struct Preparation:
     Column* columns
     const Source* sources
     Scale scale
+    const NormalScores* known
 
 
 cdef void prepare_column(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
@@ -144,10 +146,10 @@ cdef void prepare_column(void* context, Py_ssize_t index, Worker* worker) noexce
     cdef Column* column = &preparation.columns[index]
     cdef Scale scale = preparation.scale
     rank_column(column, preparation.sources[index], scale != NORMAL and not column.is_label, worker)
-    if failed(&worker.scratch) or column.raw and column.has_infinity:
+    if failed(&worker.scratch) or is_unscalable(column):
         return
     if column.n == column.n_rows and needs_scaling(column) and not shares_scores(column, scale):
-        scale_column(column, scale, &worker.store, worker)
+        scale_column(column, scale, preparation.known, &worker.store, worker)
 
 
 cdef struct Batch:
@@ -192,7 +194,7 @@ cdef class Table:
         for block in blocks:
             check_block(block, self.n_rows)
             self.n_columns += block.shape[1]
-        cdef Call call = Call(self.n_rows, n_threads)
+        cdef Call call = Call(n_threads)
         cdef Source* sources = <Source*>allocate(&call.lead.scratch, self.n_columns, sizeof(Source))
         self.allocate_columns(call)
         for block in blocks:
@@ -206,7 +208,10 @@ cdef class Table:
         for index in labels:
             self.column(index).is_label = True
 
-        cdef Preparation preparation = Preparation(self.columns, sources, self.scale)
+        cdef Preparation preparation = Preparation(self.columns, sources, self.scale, NULL)
+        if self.scale == NORMAL and 1 < self.n_rows <= CACHED_ROWS:
+            self.shared = recent_scores(self.n_rows, 1)
+            preparation.known = self.shared.scores
         with nogil:
             parallel_for(prepare_column, &preparation, self.n_columns, 8.0 * self.n_rows, &call.lead)
         self.keep_memory(call)
@@ -220,7 +225,7 @@ cdef class Table:
         if (self.n_rows, self.scale) != (other.n_rows, other.scale):
             raise ValueError("the tables differ in their rows or scale")
         cdef Table both = Table.__new__(Table)
-        cdef Call call = Call(0, 1)
+        cdef Call call = Call(1)
         both.n_rows, both.n_columns = self.n_rows, self.n_columns + other.n_columns
         both.scale, both.times, both.parts = self.scale, self.times, (self, other)
         both.shared = other.shared if self.shared is None else self.shared
@@ -247,9 +252,7 @@ cdef class Table:
         for index in range(self.n_columns):
             column = &self.columns[index]
             if column.n == self.n_rows and needs_scaling(column) and self.scale == NORMAL:
-                if self.shared is None and self.n_rows <= CACHED_ROWS:
-                    self.shared = recent_scores(self.n_rows, 1)
-                elif self.shared is None:
+                if self.shared is None:
                     self.shared = SharedScores(self.n_rows, n_threads)
                 column.marginal, column.grid = self.shared.scores.marginal, self.shared.scores.grid
         return 0
@@ -286,7 +289,7 @@ cdef class Table:
             levels = self.levels(index)
             return np.where(levels < 0, np.nan, levels)
         cdef double[::1] ascending = np.full(self.n_rows, np.nan)
-        write_scaled(column, self.scale, &ascending[0])
+        write_scaled(column, self.scale, NULL, &ascending[0])
         return np.asarray(ascending)[np.asarray(<int32_t[:self.n_rows]>column.rank)]
 
     def sharing_scores(self):
@@ -323,7 +326,7 @@ cdef class Table:
         return Task(self.columns, columns, sizes, len(widths) - 1, NULL, NULL)
 
     def estimate(self, widths, options, Py_ssize_t n_threads, double[::1] local=None):
-        cdef Call call = Call(self.n_rows, n_threads)
+        cdef Call call = Call(n_threads)
         cdef Settings settings = self.settings_for(options)
         cdef Task task = self.plan_task(widths, call)
         cdef double* terms = NULL if local is None else &local[0]
@@ -334,7 +337,7 @@ cdef class Table:
         return estimate.value, estimate.n_rows
 
     def radii(self, options, Py_ssize_t n_threads):
-        cdef Call call = Call(self.n_rows, n_threads)
+        cdef Call call = Call(n_threads)
         cdef Settings settings = self.settings_for(options)
         cdef Task task = self.plan_task((self.n_columns, 0), call)
         cdef cnp.ndarray radii = np.empty(self.n_rows)
@@ -347,7 +350,7 @@ cdef class Table:
     def estimate_batch(
         self, tasks, widths, options, Py_ssize_t n_threads, seeds=None, source_rows=None
     ):
-        cdef Call call = Call(self.n_rows, n_threads)
+        cdef Call call = Call(n_threads)
         cdef Py_ssize_t count = len(tasks), n_columns = sum(widths), index
         cdef cnp.ndarray scores = np.empty(count), rows_used = np.empty(count, dtype=np.int32)
         cdef Batch batch = Batch(
@@ -396,3 +399,4 @@ cdef cnp.ndarray checked_indices(indices, Py_ssize_t count, Py_ssize_t width, Py
 
 
 include "_kernel/records.pxi"
+include "_kernel/foreign.pxi"

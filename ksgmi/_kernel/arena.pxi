@@ -1,8 +1,21 @@
 # Memory handed out by moving a pointer through a few large blocks, and released all at once.
 
+cdef extern from * nogil:
+    """
+    #define swap_atomically(slot, value) __atomic_exchange_n(slot, value, __ATOMIC_ACQ_REL)
+    """
+    void* swap_atomically(void** slot, void* value)
+
 cdef enum:
     CACHE_LINE = 64
-    HUGE_BLOCK = 4 << 20
+    # Blocks of 128 KiB to 8 MiB, in steps of four, are kept for the next call: touching fresh
+    # pages can cost as much as the estimate. That is 43 MiB at the most.
+    SMALLEST_BLOCK = 128 << 10
+    N_BLOCK_SIZES = 4
+    LARGEST_SPARE = SMALLEST_BLOCK << 2 * (N_BLOCK_SIZES - 1)
+    SPARES_PER_SIZE = 4
+
+cdef void* spare_blocks[N_BLOCK_SIZES][SPARES_PER_SIZE]
 
 
 cdef struct Block:
@@ -19,7 +32,6 @@ cdef struct Mark:
 cdef struct Arena:
     Block* first
     Mark top
-    size_t block_size
     Status* status
 
 
@@ -41,25 +53,53 @@ cdef void* allocate(Arena* arena, size_t count, size_t item_size) noexcept nogil
 
 
 cdef bint open_block(Arena* arena, size_t size) noexcept nogil:
-    cdef Block** link = &arena.top.block.next if arena.top.block else &arena.first
+    cdef Block* current = arena.top.block
+    cdef Block** link = &current.next if current else &arena.first
     if not link[0] or link[0].size < size or KSGMI_SANITIZE:
         free_blocks(link[0])
-        if not KSGMI_SANITIZE:
-            size = max(size, arena.block_size)
-        link[0] = <Block*>malloc(sizeof(Block) + size + (0 if KSGMI_SANITIZE else CACHE_LINE))
+        if current and not KSGMI_SANITIZE:
+            size = max(size, min(current.size + 1, <size_t>LARGEST_SPARE))
+        link[0] = new_block(size)
         if not link[0]:
             return False
-        if size >= HUGE_BLOCK:
-            prefer_huge_pages(link[0], size)
-        link[0][0] = Block(NULL, size)
     arena.top = Mark(link[0], 0)
     return True
 
 
+cdef inline int size_class(size_t size) noexcept nogil:
+    """Which of the spare blocks are large enough, or -1."""
+    cdef int step
+    for step in range(0 if KSGMI_SANITIZE else N_BLOCK_SIZES):
+        if size <= <size_t>SMALLEST_BLOCK << 2 * step:
+            return step
+    return -1
+
+
+cdef Block* new_block(size_t size) noexcept nogil:
+    cdef int step = size_class(size), slot
+    cdef Block* block = NULL
+    if step >= 0:
+        size = SMALLEST_BLOCK << 2 * step
+        for slot in range(SPARES_PER_SIZE):
+            if not block:
+                block = <Block*>swap_atomically(&spare_blocks[step][slot], NULL)
+    if not block:
+        block = <Block*>malloc(sizeof(Block) + size + (0 if KSGMI_SANITIZE else CACHE_LINE))
+        if block and size >= LARGEST_SPARE:
+            prefer_huge_pages(block, size)
+    if block:
+        block[0] = Block(NULL, size)
+    return block
+
+
 cdef void free_blocks(Block* block) noexcept nogil:
     cdef Block* following
+    cdef int step, slot
     while block:
-        following = block.next
+        following, step = block.next, size_class(block.size)
+        for slot in range(SPARES_PER_SIZE if step >= 0 else 0):
+            if block:
+                block = <Block*>swap_atomically(&spare_blocks[step][slot], block)
         free(block)
         block = following
 

@@ -55,32 +55,30 @@ cdef void count_from_leaf(void* context, Py_ssize_t step, Worker* worker) noexce
             )
         load_queries(&forest.points, place, query)
         start_walk(&walk, leaf, place)
-        (<Reals*>counts)[0] = count_on_walk(&walk, query, reals_at(limits))
+        (<Reals*>counts)[0] = count_on_walk(&walk, forest.points, query, reals_at(limits))
         for lane in range(n_lanes):
             if limits[lane] >= 0:
                 balls.counts[forest.rows[place + lane]] = <int32_t>counts[lane]
         place += N_REALS
 
 
-cdef Reals count_on_walk(Walk* walk, const Reals* query, Reals limit) noexcept nogil:
-    cdef const Forest* forest = walk.forest
-    cdef Points points = forest.points
+cdef Reals count_on_walk(Walk* walk, Points points, const Reals* query, Reals limit) noexcept nogil:
     cdef Reals total = reals_of(0), reach
     cdef Reals[BATCH] distances
     cdef const Node* node
     cdef Py_ssize_t index = next_node(walk), batch, first, other
     cdef unsigned touching
     while index >= 0:
-        node = &forest.nodes[index]
-        touching = reals_at_most(gap_to_node(forest, query, index), limit)
+        node = &walk.nodes[index]
+        touching = reals_at_most(gap_to_node(walk, &points, query, index), limit)
         if touching:
-            reach = reach_of_node(forest, query, index)
+            reach = reach_of_node(walk, &points, query, index)
             if reals_at_most(reach, limit) == touching:
                 total = reals_add(
                     total, reals_pick(reach, limit, reals_of(node.end - node.start), reals_of(0))
                 )
             elif node.child:
-                descend(walk, node)
+                descend(walk, &points, node)
             else:
                 for batch in range(count_batches(node.end - node.start)):
                     first = node.start + batch * BATCH

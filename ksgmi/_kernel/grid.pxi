@@ -63,9 +63,16 @@ cdef void fill_cells(void* context, Py_ssize_t segment, Worker* _worker) noexcep
         cell += 1
 
 
+cdef inline int32_t on_grid(const Grid* grid, int32_t value) noexcept nogil:
+    return min(max(value, -grid.edge), grid.edge) + grid.edge
+
+
+cdef inline int32_t offset_in_cell(const Grid* grid, int32_t value) noexcept nogil:
+    return on_grid(grid, value) & ((1 << grid.shift) - 1)
+
+
 cdef inline int32_t look_up(const Grid* grid, int32_t value) noexcept nogil:
-    value = min(max(value, -grid.edge), grid.edge) + grid.edge
-    return grid.cells[value >> grid.shift] + (value & ((1 << grid.shift) - 1))
+    return grid.cells[on_grid(grid, value) >> grid.shift] + offset_in_cell(grid, value)
 
 
 cdef inline int32_t nearest_rank(const Grid* grid, int32_t found) noexcept nogil:

@@ -116,49 +116,81 @@ cdef inline Py_ssize_t bisect(
     return low + (values[low] - centre <= limit)
 
 
-cdef inline Py_ssize_t count_window(
-    const double* values, double centre, double limit
-) noexcept nogil:
+cdef inline uint8_t compare_window(const double* values, double centre, double limit) noexcept nogil:
+    """One bit for each of WINDOW values that exceeds the centre by no more than the limit."""
     cdef Py_ssize_t part
     cdef unsigned within = 0
     for part in range(WINDOW // N_REALS):
         within |= reals_at_most(
             reals_subtract(reals_at(values + part * N_REALS), reals_of(centre)), reals_of(limit)
         ) << (part * N_REALS)
-    return count_low_ones(within)
+    return within
 
 
-cdef inline Py_ssize_t locate(
-    const Marginal* marginal, int32_t bucket, double centre, double limit
+cdef void locate(
+    const Marginal* shared, const double* centres, const double* limits, Py_ssize_t count,
+    int32_t* places,
 ) noexcept nogil:
-    """Like `bisect` on the whole marginal, given a bucket that starts no later than the answer."""
+    """Do what `bisect` does on the whole marginal, for up to SEGMENT points.
+
+    Each stage is a short loop without branches, so that the processor overlaps many points.
+    """
+    cdef Marginal marginal = shared[0]
     cdef const double* values = marginal.values
-    cdef Py_ssize_t start = marginal.bucket_start[bucket]
-    cdef Py_ssize_t count = count_window(values + start, centre, limit)
-    if count < WINDOW:
-        return start + count
-    # A crowded bucket is mostly a run of ties, and then the answer is usually its end.
-    cdef Py_ssize_t end = max(marginal.bucket_start[bucket + 1], start + WINDOW)
-    if values[end - 1] - centre > limit:
-        return bisect(values, start + WINDOW, end, centre, limit)
-    count = count_window(values + end, centre, limit)
-    if count < WINDOW:
-        return end + count
-    return bisect(values, end, marginal.n, centre, limit)
+    cdef int32_t[SEGMENT] buckets, crowded
+    cdef uint8_t[SEGMENT] within
+    cdef Py_ssize_t point, index, start, end, n_crowded = 0
+    cdef double slack, portion
+    for point in range(count):
+        slack = (fabs(centres[point]) + fabs(limits[point])) * (4 * DBL_EPSILON) + DBL_MIN
+        buckets[point] = bucket_of(&marginal.buckets, centres[point] + limits[point] - slack)
+    gather(marginal.bucket_start, buckets, count, places)
+    for point in range(count):
+        within[point] = compare_window(values + places[point], centres[point], limits[point])
+    for point in range(count):
+        crowded[n_crowded] = point
+        n_crowded += within[point] >> (WINDOW - 1)
+        places[point] += count_low_ones(within[point])
+
+    # A crowded bucket is mostly one run of ties, whose dither is nearly even.
+    for index in range(n_crowded):
+        point = crowded[index]
+        start = places[point] - 1
+        end = max(<Py_ssize_t>marginal.bucket_start[buckets[point] + 1] - 1, start)
+        portion = (centres[point] - values[start] + limits[point]) / (
+            values[end] - values[start] + DBL_MIN
+        )
+        places[point] = start + max(<Py_ssize_t>(clamp_to_unit(portion) * (end - start)) - 3, 0)
+    for index in range(n_crowded):
+        point = crowded[index]
+        within[index] = compare_window(values + places[point], centres[point], limits[point])
+    for index in range(n_crowded):
+        point = crowded[index]
+        start, end = places[point], marginal.bucket_start[buckets[point] + 1]
+        if within[index] == 0:
+            start, end = marginal.bucket_start[buckets[point]], start
+        elif within[index] >> (WINDOW - 1) == 0:
+            places[point] += count_low_ones(within[index])
+            continue
+        elif values[end] - centres[point] <= limits[point]:
+            end = marginal.n
+        places[point] = bisect(values, start, end, centres[point], limits[point])
+
+
+cdef inline double clamp_to_unit(double value) noexcept nogil:
+    return min(max(value, 0.0), 1.0)
 
 
 cdef void find_intervals(
-    const Marginal* shared, const double* centres, const double* radii, Py_ssize_t count,
+    const Marginal* marginal, const double* centres, const double* radii, Py_ssize_t count,
     int32_t* low, int32_t* high,
 ) noexcept nogil:
     """For up to SEGMENT points, find the places [low, high) strictly within their radii."""
-    cdef Marginal marginal = shared[0]
+    cdef double[SEGMENT] limits
     cdef Py_ssize_t point
-    cdef double slack
     for point in range(count):
-        slack = (fabs(centres[point]) + radii[point]) * (4 * DBL_EPSILON) + DBL_MIN
-        low[point] = bucket_of(&marginal.buckets, centres[point] - radii[point] - slack)
-        high[point] = bucket_of(&marginal.buckets, centres[point] + radii[point] - slack)
+        limits[point] = -radii[point]
+    locate(marginal, centres, limits, count, low)
     for point in range(count):
-        low[point] = locate(&marginal, low[point], centres[point], -radii[point])
-        high[point] = locate(&marginal, high[point], centres[point], step_by(radii[point], -1))
+        limits[point] = step_by(radii[point], -1)
+    locate(marginal, centres, limits, count, high)

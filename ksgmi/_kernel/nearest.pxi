@@ -3,7 +3,7 @@
 cdef enum:
     BATCH = 4  # candidates offered together
     DEFAULT_K = 3  # compiled by itself, so that its distances stay in registers
-    LONGEST_CHAIN = 48
+    LONGEST_CHAIN = 20
 
 
 cdef struct Shortlist:
@@ -69,31 +69,56 @@ cdef inline void exchange(Lanes* low, Lanes* high) noexcept nogil:
 
 cdef void merge_waiting(Lanes* best, Py_ssize_t length, Py_ssize_t n_waiting) noexcept nogil:
     cdef Lanes* waiting = best + length
-    cdef Py_ssize_t size = BATCH, run = 2, start, place
+    cdef Py_ssize_t size = BATCH, run = 2, place
     while size < n_waiting:
         size *= 2
     for place in range(n_waiting, size):
         waiting[place] = best[length - 1]
-
     while run <= size:
-        start = 0
-        while start < size:
-            for place in range(run // 2):
-                exchange(&waiting[start + place], &waiting[start + run - 1 - place])
-            start += run
-        sort_bitonic(waiting, size, run // 2)
+        sort_runs(waiting, size, run, True)
         run *= 2
-
     for place in range(size):
         best[length - 1 - place] = smaller(best[length - 1 - place], waiting[place])
-    sort_bitonic(best, length, length)
+    sort_runs(best, length, length, False)
 
 
-cdef inline void sort_bitonic(Lanes* values, Py_ssize_t size, Py_ssize_t run) noexcept nogil:
-    """Sort each run of values that first rises and then falls, or the reverse."""
-    cdef Py_ssize_t pair, place, reach = run // 2
-    while reach:
-        for pair in range(size // 2):
-            place = pair + (pair & -reach)
-            exchange(&values[place], &values[place + reach])
-        reach //= 2
+cdef inline void sort_runs(
+    Lanes* values, Py_ssize_t size, Py_ssize_t run, bint halves_sorted
+) noexcept nogil:
+    """Sort each run, which is either two sorted halves or bitonic, three stages to a pass."""
+    if halves_sorted and run >= 8:
+        exchange_stages(values, size, run, 8, True)
+        run //= 8
+        halves_sorted = False
+    while run >= 8:
+        exchange_stages(values, size, run, 8, False)
+        run //= 8
+    if run == 4:
+        exchange_stages(values, size, run, 4, halves_sorted)
+    elif run == 2:
+        exchange_stages(values, size, run, 2, False)
+
+
+cdef inline void exchange_stages(
+    Lanes* values, Py_ssize_t size, Py_ssize_t run, Py_ssize_t radix, bint mirrored
+) noexcept nogil:
+    """Do the first log2(radix) stages of a bitonic merge in registers."""
+    cdef Py_ssize_t stride = run // radix, half = radix // 2, start = 0, offset, item
+    cdef Lanes[8] held
+    cdef Lanes* lower
+    cdef Lanes* upper
+    while start < size:
+        for offset in range(stride):
+            lower = values + start + offset
+            upper = values + start + run // 2 + (stride - 1 - offset if mirrored else offset)
+            for item in range(half):
+                held[item], held[half + item] = lower[item * stride], upper[item * stride]
+            for item in range(half):
+                exchange(&held[item], &held[radix - 1 - item if mirrored else half + item])
+            for item in range(half if radix == 8 else 0):
+                exchange(&held[item + (item & 2)], &held[item + (item & 2) + 2])
+            for item in range(half if radix >= 4 else 0):
+                exchange(&held[2 * item], &held[2 * item + 1])
+            for item in range(half):
+                lower[item * stride], upper[item * stride] = held[item], held[half + item]
+        start += run

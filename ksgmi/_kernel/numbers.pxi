@@ -49,6 +49,14 @@ cdef inline Py_ssize_t random_below(uint32_t bits, Py_ssize_t limit) noexcept no
     return (bits * <uint64_t>limit) >> 32
 
 
+cdef inline void gather(
+    const int32_t* table, const int32_t* indices, Py_ssize_t count, int32_t* values
+) noexcept nogil:
+    cdef Py_ssize_t item
+    for item in range(count):
+        values[item] = table[indices[item]]
+
+
 cdef inline int64_t to_fixed(double value) noexcept nogil:
     return <int64_t>(value * ONE + copysign(0.5, value))
 
@@ -64,6 +72,19 @@ cdef inline int64_t psi(Py_ssize_t n) noexcept nogil:
         return PSI[n]
     cdef double middle = n - 0.5
     return to_fixed(log(middle) + 1 / (24 * middle * middle))
+
+
+cdef inline int64_t total_psi(const int32_t* counts, Py_ssize_t n, Py_ssize_t largest) noexcept nogil:
+    """The sum of psi over counts that do not exceed `largest`. A count of 0 adds nothing."""
+    cdef int64_t total = 0
+    cdef Py_ssize_t index
+    if largest < PSI_TABLE_SIZE:
+        for index in range(n):
+            total += PSI[counts[index]]
+    else:
+        for index in range(n):
+            total += psi(counts[index])
+    return total
 
 
 cdef inline void add_terms(Tally* tally, int64_t total, Py_ssize_t n_rows) noexcept nogil:

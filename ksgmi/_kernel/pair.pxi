@@ -178,14 +178,13 @@ cdef int64_t total_in_marginal(
     """Algorithm 1 counts the centre and not the boundary; algorithm 2 does the opposite."""
     cdef int32_t[SEGMENT] low, high
     cdef Py_ssize_t point
-    cdef int64_t total = 0
     if algorithm == 2:
         for point in range(count):
             radii[point] = step_by(radii[point], 1)
     find_intervals(marginal, centres, radii, count, low, high)
     for point in range(count):
-        total += psi(high[point] - low[point] - (algorithm == 2))
-    return total
+        high[point] -= low[point] + (algorithm == 2)
+    return total_psi(high, count, marginal.n)
 
 
 cdef inline void find_radii(

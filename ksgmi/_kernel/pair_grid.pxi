@@ -93,29 +93,46 @@ cdef int64_t total_on_grid(
     cdef Grid grid = pair.x.grid[0]
     cdef const int32_t* x = <const int32_t*>pair.strips.x + segment.start
     cdef const int32_t* y = <const int32_t*>pair.strips.y + segment.start
-    cdef Py_ssize_t count = segment.end - segment.start, n_doubtful = 0, point
+    cdef Py_ssize_t count = segment.end - segment.start, point
+    cdef int32_t n_doubtful = 0
     cdef int32_t[SEGMENT] nx, ny
-    cdef int32_t left, right, bottom, top, n_ends
+    cdef uint8_t[SEGMENT] n_ends
     cdef int64_t total = 0
+    memset(n_ends, 0, count)
+    count_on_grid(&grid, x, radii, count, nx, n_ends)
+    count_on_grid(&grid, y, radii, count, ny, n_ends)
     for point in range(count):
-        left, right = look_up(&grid, x[point] - radii[point]), look_up(&grid, x[point] + radii[point])
-        bottom, top = look_up(&grid, y[point] - radii[point]), look_up(&grid, y[point] + radii[point])
-        n_ends = (
-            is_doubtful(&grid, left) + is_doubtful(&grid, right)
-            + is_doubtful(&grid, bottom) + is_doubtful(&grid, top)
-        )
-        nx[point] = count_between(&grid, left, right) if n_ends == 1 else 0
-        ny[point] = count_between(&grid, bottom, top)
-        n_doubtful += n_ends != 1
+        n_ends[point] = n_ends[point] != 1
+        n_doubtful += n_ends[point]
     if n_doubtful > count // 4 + 4:
         pair.abandoned = True
         return 0
+    point = 0
+    for _ in range(n_doubtful):
+        point = <uint8_t*>memchr(&n_ends[point], 1, count - point) - n_ends
+        total += resolve_doubt(pair, x[point], y[point], radii[point])
+        nx[point] = ny[point] = n_ends[point] = 0
+    return total + total_psi(nx, count, grid.n) + total_psi(ny, count, grid.n)
+
+
+cdef inline void count_on_grid(
+    const Grid* grid, const int32_t* centres, const int32_t* radii, Py_ssize_t count,
+    int32_t* counts, uint8_t* n_ends,
+) noexcept nogil:
+    """Count the scores surely within each radius, and add the doubtful ends to `n_ends`."""
+    cdef int32_t[SEGMENT] low, high
+    cdef int32_t left, right
+    cdef Py_ssize_t point
     for point in range(count):
-        if nx[point]:
-            total += psi(nx[point]) + psi(ny[point])
-        else:
-            total += resolve_doubt(pair, x[point], y[point], radii[point])
-    return total
+        low[point] = on_grid(grid, centres[point] - radii[point]) >> grid.shift
+        high[point] = on_grid(grid, centres[point] + radii[point]) >> grid.shift
+    gather(grid.cells, low, count, low)
+    gather(grid.cells, high, count, high)
+    for point in range(count):
+        left = low[point] + offset_in_cell(grid, centres[point] - radii[point])
+        right = high[point] + offset_in_cell(grid, centres[point] + radii[point])
+        counts[point] = count_between(grid, left, right)
+        n_ends[point] += is_doubtful(grid, left) + is_doubtful(grid, right)
 
 
 cdef int64_t resolve_doubt(const GridPair* pair, int32_t x, int32_t y, int32_t radius) noexcept nogil:

@@ -1,5 +1,10 @@
 # Each row's distance to its k-th neighbour in a space of any dimension.
 
+cdef enum:
+    # While d + k is below this, offering a batch costs less than asking whether it is worth it.
+    OFFER_UNSEEN = 10
+
+
 cdef struct Search:
     # All arrays are by row. A radius comes in as FAR, or as -FAR for a row not to search.
     const Sample* sample
@@ -79,25 +84,39 @@ cdef void search_line_segment(void* context, Py_ssize_t segment, Worker* _worker
 cdef void search_leaf(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
     cdef Search* search = <Search*>context
     cdef Py_ssize_t leaf = search.forest.leaves[step], k = search.sample.settings.k
+    cdef Points points = search.forest.points
     cdef Reals[DEFAULT_K] few
     cdef Shortlist default = shortlist_of(DEFAULT_K), shortlist = shortlist_of(k)
     cdef Reals* many = <Reals*>new_distances(&worker.scratch, &shortlist)
-    if k == DEFAULT_K:
-        find_leaf_radii(search, leaf, few, &default, many, worker)
+    cdef Reals[4] small
+    cdef Reals* query = <Reals*>allocate(&worker.scratch, points.d, sizeof(Reals))
+    # Constant arguments compile the common cases to loops that stay in registers.
+    if k != DEFAULT_K or points.squared:
+        find_leaf_radii(search, leaf, points, query, many, &shortlist, many, worker)
+    elif points.d == 2:
+        find_leaf_radii(search, leaf, unsquared(points, 2), small, few, &default, many, worker)
+    elif points.d == 3:
+        find_leaf_radii(search, leaf, unsquared(points, 3), small, few, &default, many, worker)
+    elif points.d == 4:
+        find_leaf_radii(search, leaf, unsquared(points, 4), small, few, &default, many, worker)
     else:
-        find_leaf_radii(search, leaf, many, &shortlist, many, worker)
+        points = unsquared(points, points.d)
+        find_leaf_radii(search, leaf, points, query, few, &default, many, worker)
+
+
+cdef inline Points unsquared(Points points, Py_ssize_t d) noexcept nogil:
+    points.d, points.squared = d, False
+    return points
 
 
 cdef inline void find_leaf_radii(
-    Search* search, Py_ssize_t leaf, Reals* best, Shortlist* shortlist, Reals* result,
-    Worker* worker,
+    Search* search, Py_ssize_t leaf, Points points, Reals* query, Reals* best,
+    Shortlist* shortlist, Reals* result, Worker* worker,
 ) noexcept nogil:
     cdef const Forest* forest = &search.forest
-    cdef Points points = forest.points
     cdef const Node* home = &forest.nodes[leaf]
     cdef const Node* node
     cdef Walk walk = new_walk(forest, &worker.scratch)
-    cdef Reals* query = <Reals*>allocate(&worker.scratch, points.d, sizeof(Reals))
     cdef Reals[BATCH] distances
     cdef double[N_REALS] radii
     cdef double window = search.sample.settings.theiler
@@ -112,18 +131,18 @@ cdef inline void find_leaf_radii(
         load_queries(&points, place, query)
         clear(best, shortlist, reals_at(radii))
         start_walk(&walk, leaf, place + n_lanes // 2)
-        node = next_leaf(&walk, query, best[shortlist.k - 1])
+        node = next_leaf(&walk, &points, query, best[shortlist.k - 1])
         while node:
             other = node.start
             while other < node.end:
                 measure(&points, query, other, 0, points.d, distances)
                 if other + BATCH > node.end or node == home or window:
                     rule_out(&points, place, other, node.end, window, distances)
-                if shortlist.k == DEFAULT_K or any_nearer(distances, best[shortlist.k - 1]):
+                if points.d + shortlist.k < OFFER_UNSEEN or any_nearer(distances, best[shortlist.k - 1]):
                     offer(best, shortlist, distances)
                 other += BATCH
             n_met += LEAF_ROWS
-            node = next_leaf(&walk, query, best[shortlist.k - 1])
+            node = next_leaf(&walk, &points, query, best[shortlist.k - 1])
         catch_up(best, shortlist)
 
         for other in range(shortlist.k):
@@ -134,7 +153,7 @@ cdef inline void find_leaf_radii(
                 radii[lane] = (<double*>&result[search.n_neighbours[row] - 1])[lane]
                 search.radii[row] = true_distance(&points, radii[lane])
         if search.extents:
-            find_extents(search, &walk, leaf, place, n_lanes, query, reals_at(radii), worker)
+            find_extents(search, leaf, place, n_lanes, reals_at(radii), worker)
 
 
 cdef inline void rule_out(
@@ -159,8 +178,8 @@ cdef inline bint any_nearer(const Reals* distances, Reals radius) noexcept nogil
 
 
 cdef void find_extents(
-    Search* search, Walk* walk, Py_ssize_t leaf, Py_ssize_t place, Py_ssize_t n_lanes,
-    const Reals* query, Reals radius, Worker* worker,
+    Search* search, Py_ssize_t leaf, Py_ssize_t place, Py_ssize_t n_lanes, Reals radius,
+    Worker* worker,
 ) noexcept nogil:
     """For each variable, the distance to the farthest of the neighbours within the joint radius."""
     cdef const Points* points = &search.forest.points
@@ -169,11 +188,14 @@ cdef void find_extents(
     cdef Reals* extents = <Reals*>allocate(&worker.scratch, n_variables, sizeof(Reals))
     cdef Reals[BATCH] joint, partial
     cdef Py_ssize_t batch, first, other, first_dim, dim, variable, lane
-    if not extents:
+    cdef Reals* query = <Reals*>allocate(&worker.scratch, points.d, sizeof(Reals))
+    cdef Walk walk = new_walk(&search.forest, &worker.scratch)
+    if failed(&worker.scratch):
         return
+    load_queries(points, place, query)
     memset(extents, 0, n_variables * sizeof(Reals))
-    start_walk(walk, leaf, place)
-    cdef const Node* node = next_leaf(walk, query, radius)
+    start_walk(&walk, leaf, place)
+    cdef const Node* node = next_leaf(&walk, points, query, radius)
     while node:
         for batch in range(count_batches(node.end - node.start)):
             first = node.start + batch * BATCH
@@ -191,7 +213,7 @@ cdef void find_extents(
                             extents[variable],
                             reals_pick(joint[other], radius, partial[other], reals_of(0)),
                         )
-        node = next_leaf(walk, query, radius)
+        node = next_leaf(&walk, points, query, radius)
     for variable in range(n_variables):
         for lane in range(n_lanes):
             search.extents[variable * n + search.forest.rows[place + lane]] = true_distance(

@@ -16,7 +16,7 @@ cdef SortKeys sort_keys = <SortKeys>numpy_sort(np.dtype(np.uint64))
 
 
 cdef struct Source:
-    # A column of float64 or float32 in the caller's memory.
+    # A column of float64 or float32 in the caller's memory. The stride is in bytes.
     const char* data
     Py_ssize_t stride
     bint is_float32

@@ -12,10 +12,11 @@ cdef class Records:
 
     cdef Call call
     cdef Partition records
-    cdef Py_ssize_t most_values
+    cdef int32_t* suspects  # the records that may be copies
+    cdef Py_ssize_t n_suspects, most_values
 
     def __cinit__(self, Py_ssize_t n_rows):
-        self.call = Call(n_rows, 1)
+        self.call = Call(1)
         self.records = undivided(n_rows)
 
     def split(self, Table table, bint suspects_only):
@@ -34,37 +35,58 @@ cdef class Records:
 
     def first_rows(self):
         """A mask of the first row of each record."""
-        return self.surviving_rows(np.ones(self.records.n_groups, dtype=np.uint8))
+        self.suspect_repeated()
+        return self.surviving_rows()
 
     def uncopied_rows(self, tables, Py_ssize_t k):
         """A mask of the rows left once copied records count once, or None if none are copied."""
         cdef Py_ssize_t n = self.records.n_rows, n_records = self.records.n_groups
-        cdef const int32_t* size = self.records.size
         if self.most_values < MANY_VALUES or 10 * n_records < n:
+            return None
+        self.suspect_repeated()
+        if not self.narrow_suspects(k):
             return None
         cdef Evidence evidence = Evidence(self)
         for table in tables:
             evidence.weigh(table)
-
-        cdef Py_ssize_t record, n_unlikely = 0, n_copied = 0, n_extra = 0
-        cdef uint8_t[::1] copied = np.empty(n_records, dtype=np.uint8)
-        for record in range(n_records):
-            copied[record] = size[record] > 1 and n * evidence.chance[record] < UNLIKELY
-            n_unlikely += copied[record]
-        for record in range(n_records):
-            # A record far more common than the rest is a shared zero or fill value.
-            copied[record] &= size[record] <= max(k, n_unlikely)
-            n_copied += copied[record]
-            n_extra += copied[record] * (size[record] - 1)
-        if 100 * n_extra < RARE_PERCENT * n or evidence.count_near_twins() >= n_copied:
+        cdef Py_ssize_t index, kept = 0
+        for index in range(self.n_suspects):
+            self.suspects[kept] = self.suspects[index]
+            kept += n * evidence.chance[index] < UNLIKELY
+        self.n_suspects = kept
+        if not self.narrow_suspects(k) or evidence.count_near_twins() >= self.n_suspects:
             return None
-        return self.surviving_rows(copied)
+        return self.surviving_rows()
 
-    cdef surviving_rows(self, const uint8_t[::1] copied):
+    cdef int suspect_repeated(self) except -1:
+        cdef Py_ssize_t record, count = 0
+        self.suspects = new_ints(&self.call.lead.store, self.records.n_groups)
+        self.call.check()
+        for record in range(self.records.n_groups):
+            self.suspects[count] = record
+            count += self.records.size[record] > 1
+        self.n_suspects = count
+        return 0
+
+    cdef bint narrow_suspects(self, Py_ssize_t k) noexcept:
+        """Clear a shared zero or fill value, and tell whether the rest are enough to matter."""
+        cdef Py_ssize_t largest = max(k, self.n_suspects), index, size, kept = 0, n_extra = 0
+        for index in range(self.n_suspects):
+            size = self.records.size[self.suspects[index]]
+            self.suspects[kept] = self.suspects[index]
+            kept += size <= largest
+            n_extra += size - 1 if size <= largest else 0
+        self.n_suspects = kept
+        return 100 * n_extra >= RARE_PERCENT * self.records.n_rows
+
+    cdef surviving_rows(self):
         cdef const int32_t* first = one_row_per_group(&self.records, &self.call.lead.store)
         self.call.check()
+        cdef uint8_t[::1] copied = np.zeros(self.records.n_groups, dtype=np.uint8)
         cdef uint8_t[::1] keep = np.empty(self.records.n_rows, dtype=np.uint8)
-        cdef Py_ssize_t row, record
+        cdef Py_ssize_t index, row, record
+        for index in range(self.n_suspects):
+            copied[self.suspects[index]] = True
         for row in range(self.records.n_rows):
             record = self.records.group[row]
             keep[row] = first[record] == row or not copied[record]
@@ -72,7 +94,7 @@ cdef class Records:
 
 
 cdef class Evidence:
-    """For each record, the chance that its rows are equal by coincidence."""
+    """For each suspect, the chance that its rows are equal by coincidence."""
 
     cdef Records owner
     cdef const int32_t* first
@@ -83,41 +105,44 @@ cdef class Evidence:
 
     def __cinit__(self, Records owner):
         cdef Arena* arena = &owner.call.lead.store
-        cdef Py_ssize_t n_records = owner.records.n_groups, record
+        cdef Py_ssize_t n_records = owner.records.n_groups, suspect
         self.owner, self.fingerprints = owner, set()
         self.first = one_row_per_group(&owner.records, arena)
-        self.chance = new_reals(arena, n_records)
+        self.chance = new_reals(arena, owner.n_suspects)
         self.signature = <uint64_t*>allocate(arena, n_records, sizeof(uint64_t))
         owner.call.check()
-        for record in range(n_records):
-            self.chance[record], self.signature[record] = 1, 0
+        memset(self.signature, 0, n_records * sizeof(uint64_t))
+        for suspect in range(owner.n_suspects):
+            self.chance[suspect] = 1
 
     cdef int weigh(self, Table table) except -1:
-        cdef const Partition* records = &self.owner.records
-        cdef const Column* column
-        cdef Py_ssize_t index, record, level
-        cdef uint64_t step, identity
-        cdef double per_row = 1.0 / records.n_rows
+        cdef Py_ssize_t index
+        cdef uint64_t identity
         for index in range(table.n_columns):
             PyErr_CheckSignals()
-            column = &table.columns[index]
             # A column that repeats another, in either direction, is no second coincidence.
-            identity = fingerprint(column)
+            identity = fingerprint(&table.columns[index])
             identity = min(identity, -identity)
-            if identity in self.fingerprints:
-                continue
-            self.fingerprints.add(identity)
-            step = scramble(identity)
-            if column.n_levels == self.owner.most_values:
-                self.finest_step = step
-            for record in range(records.n_groups):
-                level = level_at(column, column.rank[self.first[record]])
-                self.signature[record] += step * <uint64_t>level
-                if column.n_levels >= MANY_VALUES and level < column.n_levels:
-                    self.chance[record] *= (
-                        level_size(column, level) - records.size[record] + 1
-                    ) * per_row
+            if identity not in self.fingerprints:
+                self.fingerprints.add(identity)
+                self.weigh_column(table.columns[index], scramble(identity))
         return 0
+
+    cdef void weigh_column(self, Column column, uint64_t step) noexcept:
+        cdef const int32_t* first = self.first
+        cdef const int32_t* size = self.owner.records.size
+        cdef uint64_t* signature = self.signature
+        cdef Py_ssize_t suspect, record, level
+        cdef double per_row = 1.0 / column.n_rows
+        if column.n_levels == self.owner.most_values:
+            self.finest_step = step
+        for record in range(self.owner.records.n_groups):
+            signature[record] += step * <uint64_t>level_at(&column, column.rank[first[record]])
+        for suspect in range(self.owner.n_suspects if column.n_levels >= MANY_VALUES else 0):
+            record = self.owner.suspects[suspect]
+            level = level_at(&column, column.rank[first[record]])
+            if level < column.n_levels:
+                self.chance[suspect] *= (level_size(&column, level) - size[record] + 1) * per_row
 
     cdef Py_ssize_t count_near_twins(self) except -1:
         """Count the records that have another just one value away in the finest column.

@@ -179,15 +179,17 @@ cdef void scale_columns(Sample* sample, Worker* worker) noexcept nogil:
     cdef Py_ssize_t index
     cdef Column* column
     cdef const NormalScores* scores
+    cdef Scale scale = sample.settings.scale
+    cdef bint is_mostly_distinct
     for index in range(sample.n_columns):
         column = &sample.columns[index]
         if failed(&worker.scratch) or not needs_scaling(column):
             continue
-        if not shares_scores(column, sample.settings.scale):
-            scale_column(column, sample.settings.scale, &worker.scratch, worker)
-            continue
-        scores = scores_for(sample, worker)
-        if scores:
+        is_mostly_distinct = scale == NORMAL and 4 * column.n_levels > 3 * sample.n
+        scores = scores_for(sample, worker) if is_mostly_distinct else NULL
+        if not shares_scores(column, scale):
+            scale_column(column, scale, scores, &worker.scratch, worker)
+        elif scores:
             column.marginal, column.grid = scores.marginal, scores.grid
 
 

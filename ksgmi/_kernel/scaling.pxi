@@ -54,13 +54,22 @@ cdef inline bint shares_scores(const Column* column, Scale scale) noexcept nogil
     return scale == NORMAL and not column.level
 
 
+cdef inline bint is_unscalable(const Column* column) noexcept nogil:
+    return column.raw != NULL and column.has_infinity
+
+
 cdef inline bint needs_scaling(const Column* column) noexcept nogil:
     return not column.is_label and not column.marginal and column.n_levels > 1
 
 
-cdef double write_scaled(const Column* column, Scale scale, double* values) noexcept nogil:
-    """Write a column's scaled values by place, and return the log of what divided them."""
-    cdef Py_ssize_t n = column.n, start = 0, end, level, place
+cdef double write_scaled(
+    const Column* column, Scale scale, const NormalScores* known, double* values
+) noexcept nogil:
+    """Write a column's scaled values by place, and return the log of what divided them.
+
+    `known` is NULL, or normal scores for as many rows, which saves computing most of them.
+    """
+    cdef Py_ssize_t n = column.n, start, end = 0, level, place
     cdef const double* raw = column.raw
     cdef double score, median
     if scale == STANDARD:
@@ -71,12 +80,14 @@ cdef double write_scaled(const Column* column, Scale scale, double* values) noex
         for place in range(n):
             values[place] = raw[place] * SHRINK - median
         return -log(SHRINK)
+    if known:
+        memcpy(values, known.marginal.values, n * sizeof(double))
     for level in range(column.n_levels):
-        end = start + level_size(column, level)
-        score = normal_score(start, end, n)
-        for place in range(start, end):
-            values[place] = score
-        start = end
+        start, end = end, end + level_size(column, level)
+        if not known or end - start > 1:
+            score = normal_score(start, end, n)
+            for place in range(start, end):
+                values[place] = score
     return NAN
 
 
@@ -98,12 +109,14 @@ cdef double standardize(const double* raw, Py_ssize_t n, double* values) noexcep
     return log(deviation) - log(unit)
 
 
-cdef void scale_column(Column* column, Scale scale, Arena* arena, Worker* worker) noexcept nogil:
+cdef void scale_column(
+    Column* column, Scale scale, const NormalScores* known, Arena* arena, Worker* worker
+) noexcept nogil:
     """Give a complete column a marginal of its own."""
     cdef Marginal* marginal = new_marginal(arena, column.n)
     if not marginal:
         return
-    column.log_unit = write_scaled(column, scale, marginal.values)
+    column.log_unit = write_scaled(column, scale, known, marginal.values)
     if column.level and not stopped(worker, 5.0 * column.n):
         dither(column, marginal.values)
     if stopped(worker, 5.0 * column.n):

@@ -8,6 +8,10 @@
 cdef enum:
     REMEMBERED = 4  # strips to each side in which a search resumes where the last one looked
     NO_LIMIT = -1
+    ROWS_PER_PART = 1 << 15
+    # Batches met without asking whether they are needed, which is cheaper than a missed branch.
+    OWN_BATCHES = 2  # each way
+    OTHER_BATCHES = 4
 
 
 cdef struct Segment:
@@ -40,7 +44,7 @@ cdef inline Py_ssize_t strip_end(const Strips* strips, Py_ssize_t strip) noexcep
 
 
 cdef Py_ssize_t strip_width(Py_ssize_t n, Py_ssize_t k) noexcept nogil:
-    return <Py_ssize_t>(TUNE_WIDTH * sqrt(<double>n * (k + 1)))
+    return <Py_ssize_t>((1.7 + sqrt(k) / 2) * sqrt(n))
 
 
 cdef void cut_strips(
@@ -73,6 +77,17 @@ cdef void cut_strips(
             start += SEGMENT
 
 
+cdef struct Laying:
+    # Each part takes a range of y's order, and has its own next position in every strip.
+    Strips* strips
+    const Column* x
+    const Column* y
+    const void* y_ascending
+    int32_t* strip_of  # by x-rank, less its `grain` lowest bits
+    Py_ssize_t grain, n_parts, row_size
+    Py_ssize_t* next_position
+
+
 cdef void lay_strips(
     Strips* strips, const Column* x, const Column* y, const Coordinate* x_ascending,
     const Coordinate* y_ascending, Coordinate beyond, Py_ssize_t width, bint whole_levels,
@@ -80,9 +95,8 @@ cdef void lay_strips(
 ) noexcept nogil:
     """Fill the strips in one pass in y's order, which leaves each of them sorted."""
     cdef Arena* arena = &worker.scratch
-    cdef Py_ssize_t n_lanes = sizeof(Reals) // sizeof(Coordinate)
-    cdef Py_ssize_t grain = 0 if whole_levels else 3, margin = 2 * n_lanes + 2 * BATCH
-    cdef Py_ssize_t n = x.n, strip, place, position, x_rank, chunk
+    cdef Py_ssize_t margin = 2 * (sizeof(Reals) // sizeof(Coordinate) + BATCH)
+    cdef Py_ssize_t n = x.n, grain = 0 if whole_levels else 4, strip, place, part
     strips.margin, strips.x_ascending = margin, x_ascending
     cut_strips(strips, x, (width + 15) & -16, whole_levels, arena)
     if failed(arena):
@@ -90,43 +104,75 @@ cdef void lay_strips(
     cdef Py_ssize_t size = n + 2 * margin * strips.n_strips
     cdef Coordinate* xs = <Coordinate*>allocate(arena, size, sizeof(Coordinate))
     cdef Coordinate* ys = <Coordinate*>allocate(arena, size, sizeof(Coordinate))
-    cdef int32_t* y_rank = new_ints(arena, size) if Coordinate is double else NULL
+    strips.x, strips.y = xs, ys
+    strips.y_rank = new_ints(arena, size) if Coordinate is double else NULL
     cdef Mark mark = arena.top
-    cdef int32_t* strip_of = new_ints(arena, (n >> grain) + 1)
+    cdef Py_ssize_t n_parts = min(worker.n_threads, n // ROWS_PER_PART + 1)
+    cdef Py_ssize_t row_size = strips.n_strips + CACHE_LINE // sizeof(Py_ssize_t)
     cdef Py_ssize_t* next_position = <Py_ssize_t*>allocate(
-        arena, strips.n_strips, sizeof(Py_ssize_t)
+        arena, n_parts * row_size, sizeof(Py_ssize_t)
+    )
+    cdef Laying laying = Laying(
+        strips, x, y, y_ascending, new_ints(arena, (n >> grain) + 1), grain, n_parts, row_size,
+        next_position,
     )
     if failed(arena):
         return
-    strips.x, strips.y, strips.y_rank = xs, ys, y_rank
 
     for strip in range(strips.n_strips):
         for place in range(strips.cut[strip] >> grain, (strips.cut[strip + 1] >> grain) + 1):
-            strip_of[place] = strip
+            laying.strip_of[place] = strip
         next_position[strip] = strip_start(strips, strip)
         pad(xs, ys, strip_start(strips, strip) - margin, margin, -beyond)
         pad(xs, ys, strip_end(strips, strip), margin, beyond)
+    parallel_for(count_strip_rows, &laying, n_parts - 1, 1.0 * n / n_parts, worker)
+    for part in range(1, 1 if failed(arena) else n_parts):
+        for strip in range(strips.n_strips):
+            next_position[part * row_size + strip] += next_position[(part - 1) * row_size + strip]
+    parallel_for(fill_part, &laying, n_parts, 2.0 * n / n_parts, worker)
+    arena.top = mark
 
-    cdef const int32_t* rank_of = x.rank
-    cdef const int32_t* rows = y.order
+
+cdef void count_strip_rows(void* context, Py_ssize_t part, Worker* _worker) noexcept nogil:
+    cdef Laying laying = (<Laying*>context)[0]
+    cdef Py_ssize_t* counts = laying.next_position + (part + 1) * laying.row_size
+    cdef const int32_t* rank_of = laying.x.rank
+    cdef const int32_t* rows = laying.y.order
+    cdef Py_ssize_t n = laying.x.n, place
+    memset(counts, 0, laying.row_size * sizeof(Py_ssize_t))
+    for place in range(part * n // laying.n_parts, (part + 1) * n // laying.n_parts):
+        counts[laying.strip_of[rank_of[rows[place]] >> laying.grain]] += 1
+
+
+cdef void fill_part(void* context, Py_ssize_t part, Worker* worker) noexcept nogil:
+    cdef Laying* laying = <Laying*>context
+    if laying.strips.y_rank:
+        fill_strips(laying[0], part, <double*>laying.strips.x, <double*>laying.strips.y, worker)
+    else:
+        fill_strips(laying[0], part, <int32_t*>laying.strips.x, <int32_t*>laying.strips.y, worker)
+
+
+cdef inline void fill_strips(
+    Laying laying, Py_ssize_t part, Coordinate* xs, Coordinate* ys, Worker* worker
+) noexcept nogil:
+    cdef const Coordinate* x_ascending = <const Coordinate*>laying.strips.x_ascending
+    cdef const Coordinate* y_ascending = <const Coordinate*>laying.y_ascending
+    cdef Py_ssize_t* next_position = laying.next_position + part * laying.row_size
+    cdef int32_t* y_rank = laying.strips.y_rank
+    cdef Py_ssize_t first = part * laying.x.n // laying.n_parts
+    cdef Py_ssize_t end = (part + 1) * laying.x.n // laying.n_parts, count, item, strip, position
     cdef int32_t[SEGMENT] x_ranks
-    cdef Py_ssize_t first, count
-    for chunk in range(count_segments(n)):
-        if stopped(worker, 4.0 * SEGMENT):
-            return
-        first = chunk * SEGMENT
-        count = min(<Py_ssize_t>SEGMENT, n - first)
-        for place in range(count):
-            x_ranks[place] = rank_of[rows[first + place]]
-        for place in range(count):
-            x_rank = x_ranks[place]
-            strip = strip_of[x_rank >> grain]
+    while first < end and not stopped(worker, 4.0 * SEGMENT):
+        count = min(<Py_ssize_t>SEGMENT, end - first)
+        gather(laying.x.rank, laying.y.order + first, count, x_ranks)
+        for item in range(count):
+            strip = laying.strip_of[x_ranks[item] >> laying.grain]
             position = next_position[strip]
             next_position[strip] = position + 1
-            xs[position], ys[position] = x_ascending[x_rank], y_ascending[first + place]
+            xs[position], ys[position] = x_ascending[x_ranks[item]], y_ascending[first + item]
             if Coordinate is double:
-                y_rank[position] = first + place
-    arena.top = mark
+                y_rank[position] = first + item
+        first += count
 
 
 cdef inline void pad(
@@ -190,7 +236,7 @@ cdef inline Span start_search(
     cdef Py_ssize_t batch
     cdef Span span = Span(position, position + 1)
     query[0], query[1] = (<const Lanes*>(x + position))[0], (<const Lanes*>(y + position))[0]
-    for batch in range(TUNE_OWN):
+    for batch in range(OWN_BATCHES):
         span.low -= BATCH
         meet(best, shortlist, query, x + span.low, y + span.low)
         meet(best, shortlist, query, x + span.high, y + span.high)
@@ -257,8 +303,8 @@ cdef inline Py_ssize_t finish_search(
                 beside = bisect(
                     y, strip_start(strips, strip), strip_end(strips, strip), <Coordinate>0, target
                 )
-            span.low = span.high = beside - middle - TUNE_OTHER * BATCH // 2
-            for batch in range(TUNE_OTHER):
+            span.low = span.high = beside - middle - OTHER_BATCHES * BATCH // 2
+            for batch in range(OTHER_BATCHES):
                 meet(best, shortlist, query, x + span.high, y + span.high)
                 span.high += BATCH
             slide(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)

@@ -30,10 +30,11 @@ cdef struct Forest:
 
 
 cdef struct Walk:
-    const Forest* forest
+    const Node* nodes
+    const double* boxes
     int32_t* stack
     Py_ssize_t size, home
-    const double* origin
+    Py_ssize_t origin  # the place of a point among the queries
 
 
 cdef void plant_forest(
@@ -153,12 +154,11 @@ cdef inline void divide(
 
 
 cdef inline Walk new_walk(const Forest* forest, Arena* arena) noexcept nogil:
-    return Walk(forest, new_ints(arena, forest.depth + 1), 0, 0, NULL)
+    return Walk(forest.nodes, forest.boxes, new_ints(arena, forest.depth + 1), 0, 0, 0)
 
 
-cdef inline void start_walk(Walk* walk, Py_ssize_t leaf, Py_ssize_t place) noexcept nogil:
-    walk.stack[0], walk.size, walk.home = leaf, 1, leaf
-    walk.origin = walk.forest.points.coordinates + place * walk.forest.points.d
+cdef inline void start_walk(Walk* walk, Py_ssize_t leaf, Py_ssize_t origin) noexcept nogil:
+    walk.stack[0], walk.size, walk.home, walk.origin = leaf, 1, leaf, origin
 
 
 cdef inline Py_ssize_t next_node(Walk* walk) noexcept nogil:
@@ -167,40 +167,46 @@ cdef inline Py_ssize_t next_node(Walk* walk) noexcept nogil:
         walk.size -= 1
         return walk.stack[walk.size]
     cdef Py_ssize_t child = walk.home
-    walk.home = walk.forest.nodes[child].parent
-    return -1 if walk.home < 0 else 2 * walk.forest.nodes[walk.home].child + 1 - child
+    walk.home = walk.nodes[child].parent
+    return -1 if walk.home < 0 else 2 * walk.nodes[walk.home].child + 1 - child
 
 
-cdef inline void descend(Walk* walk, const Node* node) noexcept nogil:
+cdef inline void descend(Walk* walk, const Points* points, const Node* node) noexcept nogil:
     """Make a node's children come next, the nearer one first."""
-    cdef Py_ssize_t d = walk.forest.points.d
     cdef bint right_first = (
-        walk.origin[node.axis] >= walk.forest.boxes[2 * d * (node.child + 1) + node.axis]
+        points.coordinates[walk.origin * points.d + node.axis]
+        >= walk.boxes[2 * points.d * (node.child + 1) + node.axis]
     )
     walk.stack[walk.size] = node.child + 1 - right_first
     walk.stack[walk.size + 1] = node.child + right_first
     walk.size += 2
 
 
-cdef inline Reals gap_to_node(const Forest* forest, const Reals* query, Py_ssize_t node) noexcept nogil:
-    cdef const double* low = forest.boxes + 2 * forest.points.d * node
-    return distance_to_box(&forest.points, query, low, low + forest.points.d)
+cdef inline Reals gap_to_node(
+    const Walk* walk, const Points* points, const Reals* query, Py_ssize_t node
+) noexcept nogil:
+    cdef const double* low = walk.boxes + 2 * points.d * node
+    return distance_to_box(points, query, low, low + points.d)
 
 
-cdef inline Reals reach_of_node(const Forest* forest, const Reals* query, Py_ssize_t node) noexcept nogil:
-    cdef const double* low = forest.boxes + 2 * forest.points.d * node
-    return distance_to_box(&forest.points, query, low + forest.points.d, low)
+cdef inline Reals reach_of_node(
+    const Walk* walk, const Points* points, const Reals* query, Py_ssize_t node
+) noexcept nogil:
+    cdef const double* low = walk.boxes + 2 * points.d * node
+    return distance_to_box(points, query, low + points.d, low)
 
 
-cdef inline const Node* next_leaf(Walk* walk, const Reals* query, Reals radius) noexcept nogil:
+cdef inline const Node* next_leaf(
+    Walk* walk, const Points* points, const Reals* query, Reals radius
+) noexcept nogil:
     """The next leaf that is within the radius of any query, or NULL."""
     cdef Py_ssize_t index = next_node(walk)
     cdef const Node* node
     while index >= 0:
-        node = &walk.forest.nodes[index]
-        if reals_at_most(gap_to_node(walk.forest, query, index), radius):
+        node = &walk.nodes[index]
+        if reals_at_most(gap_to_node(walk, points, query, index), radius):
             if not node.child:
                 return node
-            descend(walk, node)
+            descend(walk, points, node)
         index = next_node(walk)
     return NULL

@@ -22,11 +22,8 @@ cdef struct Worker:
 ctypedef void (*Step)(void* context, Py_ssize_t index, Worker* worker) noexcept nogil
 
 
-cdef void start_worker(Worker* worker, Status* status, Py_ssize_t n_rows) noexcept nogil:
+cdef void start_worker(Worker* worker, Status* status) noexcept nogil:
     memset(worker, 0, sizeof(Worker))
-    # One block that holds a whole pair lets malloc reuse its pages from call to call.
-    worker.scratch.block_size = min(96 * n_rows + (64 << 10), 30 << 20)
-    worker.store.block_size = worker.cache.block_size = worker.scratch.block_size // 2
     worker.scratch.status = worker.store.status = worker.cache.status = status
     worker.n_threads = 1
 
@@ -40,10 +37,7 @@ cdef bint hire_crew(Worker* lead) noexcept nogil:
         lead.scratch.status[0] = OUT_OF_MEMORY
         return False
     for thread in range(lead.n_threads):
-        start_worker(&lead.crew[thread], lead.scratch.status, 0)
-        lead.crew[thread].scratch.block_size = lead.scratch.block_size
-        lead.crew[thread].store.block_size = lead.store.block_size
-        lead.crew[thread].cache.block_size = lead.cache.block_size
+        start_worker(&lead.crew[thread], lead.scratch.status)
     lead.crew[0].polls = lead.polls
     return True
 
