@@ -1,4 +1,4 @@
-"""Random rearrangements of rows, as `source_rows` for the kernel."""
+"""Random rearrangements of rows, as `seeds` and `source_rows` for the kernel."""
 
 from __future__ import annotations
 
@@ -8,25 +8,43 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._options import check_integer
+from .neighbourhoods import Condition
+from .rows import normal_scores
+from .trend import polynomial_trend
+
 if TYPE_CHECKING:
     from .._core import Table
 
 Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
-Rows: TypeAlias = NDArray[np.intp]
 
-# Larger neighbourhoods blur the dependence on the condition; smaller ones leave more rows in place.
-SMALLEST_NEIGHBOURHOOD = 3
+FEWEST_PERMUTATIONS = 19
+FEWEST_ROWS_FOR_TREND = 30
+# More than any difference of normal scores, even with a trend added.
+STRATUM_SPACING = 1000.0
 
 
 def parse_rng(rng: Any) -> np.random.Generator:
     """The generator for an `rng` argument. None draws a fresh seed."""
-    expected = "a non-negative integer, a numpy.random.Generator or None"
+    refusal = f"rng must be a non-negative integer, a numpy.random.Generator or None, not {rng!r}"
     if isinstance(rng, bool):
-        raise TypeError(f"rng must be {expected}, not {rng!r}")
+        raise TypeError(refusal)
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
-        raise type(error)(f"rng must be {expected}, not {rng!r}") from None
+        raise type(error)(refusal) from None
+
+
+def check_permutations(permutations: object) -> int:
+    try:
+        return check_integer("permutations", permutations, FEWEST_PERMUTATIONS)
+    except ValueError as error:
+        raise ValueError(f"{error}: with fewer, no p-value can reach 0.05") from None
+
+
+def draw_seeds(rng: np.random.Generator, count: int) -> NDArray[np.uint64]:
+    """Seeds for the kernel's own shuffle."""
+    return rng.integers(2**64, size=count, dtype=np.uint64)
 
 
 class LocalPermutations:
@@ -39,11 +57,11 @@ class LocalPermutations:
 
     def __init__(self, table: Table, condition: Sequence[int], rng: np.random.Generator) -> None:
         self._n_rows, self._rng = table.n_rows, rng
-        rows, sizes = _neighbourhoods(table, condition)
+        self._condition = Condition(table, condition)
+        rows, sizes = self._condition.neighbourhoods()
         size_by_place = sizes.repeat(sizes)
         self._groups_by_size = [
-            rows[size_by_place == size].astype(np.int32).reshape(-1, size)
-            for size in np.unique(sizes[sizes > 1])
+            rows[size_by_place == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])
         ]
 
     def draw(self, count: int) -> NDArray[np.int32]:
@@ -55,49 +73,32 @@ class LocalPermutations:
         return sources
 
 
-def _neighbourhoods(table: Table, condition: Sequence[int]) -> tuple[Rows, Rows]:
-    """The complete rows, one neighbourhood after another, and the neighbourhoods' sizes."""
-    complete = np.ones(table.n_rows, dtype=bool)
-    strata = np.zeros(table.n_rows, dtype=np.intp)
-    numbers = []
-    for column in condition:
-        levels = table.levels(column)
-        _, n_levels, is_label, _ = table.profile(column)
-        complete &= levels >= 0
-        if is_label:
-            strata = np.unique(strata * (n_levels + 1) + levels, return_inverse=True)[1]
-        else:
-            numbers.append(table.scaled(column))
-    rows = np.flatnonzero(complete)
-    rows = rows[np.argsort(strata[rows], kind="stable")]
-    sizes = np.unique(strata[rows], return_counts=True)[1]
-    return _bisect(np.stack(numbers), rows, sizes) if numbers and len(rows) else (rows, sizes)
+class ResidualPermutations(LocalPermutations):
+    """Local permutations of one numeric column that leave its trend in the condition in place.
 
+    Neighbours are not equal, so exchanging their values weakens the column's dependence on the
+    condition. That lowers the null distribution, more so with each dimension of the condition.
+    Here neighbours exchange only their residuals from a fitted trend. The stratum's own values are
+    then dealt out in the order of the results, which makes each draw a permutation again.
+    The table must have no gaps.
+    """
 
-def _bisect(points: NDArray[np.float64], rows: Rows, sizes: Rows) -> tuple[Rows, Rows]:
-    """Cut runs of rows across their widest coordinate until they are small or all equal."""
-    places = np.arange(len(rows))
-    while True:
-        starts = sizes.cumsum() - sizes
-        values = points[:, rows]
-        widths = np.maximum.reduceat(values, starts, 1) - np.minimum.reduceat(values, starts, 1)
-        is_cut = (sizes >= 2 * SMALLEST_NEIGHBOURHOOD) & widths.any(axis=0)
-        if not is_cut.any():
-            return rows, sizes
-        widest = values[widths.argmax(axis=0).repeat(sizes), places]
-        order = np.lexsort((widest, starts.repeat(sizes)))
-        rows = rows[order]
-        cuts = _best_cuts(widest[order], starts, sizes)[is_cut]
-        sizes = np.diff(np.union1d(starts, cuts), append=len(rows))
+    def __init__(
+        self, table: Table, column: int, condition: Sequence[int], rng: np.random.Generator
+    ) -> None:
+        super().__init__(table, condition, rng)
+        scores, numbers = normal_scores(table, column), self._condition.numbers
+        rows, sizes = self._condition.strata
+        self._trend = np.zeros(table.n_rows)
+        for stratum in np.split(rows, sizes.cumsum()[:-1]):
+            if len(stratum) >= FEWEST_ROWS_FOR_TREND:
+                self._trend[stratum] = polynomial_trend(numbers[:, stratum], scores[stratum], rng)
+        self._residuals = scores - self._trend
+        self._trend[rows] += STRATUM_SPACING * np.arange(len(sizes)).repeat(sizes)
+        self._ascending = np.argsort(self._trend + self._residuals).astype(np.int32)
 
-
-def _best_cuts(ascending: NDArray[np.float64], starts: Rows, sizes: Rows) -> Rows:
-    """Where to cut each sorted run to leave the least variance, which keeps ties together."""
-    places = np.arange(len(ascending))
-    centred = ascending - (np.add.reduceat(ascending, starts) / sizes).repeat(sizes)
-    n_before = places - starts.repeat(sizes)
-    n_after = sizes.repeat(sizes) - n_before
-    gains = (centred.cumsum() - centred) ** 2 / np.maximum(n_before * n_after, 1)
-    gains[np.minimum(n_before, n_after) < SMALLEST_NEIGHBOURHOOD] = -1
-    is_best = gains == np.maximum.reduceat(gains, starts).repeat(sizes)
-    return np.maximum.reduceat(places * is_best, starts)
+    def draw(self, count: int) -> NDArray[np.int32]:
+        sources = super().draw(count)
+        for source in sources:
+            source[np.argsort(self._trend + self._residuals.take(source))] = self._ascending
+        return sources

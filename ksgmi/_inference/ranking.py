@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._results import TableReport
+from .._batch import score_features
+from .._dataset import Dataset
+from .._options import BatchOptions, parse_options
+from .._results import TableReport, names_of
+from .permutations import Seed, check_permutations, parse_rng
+from .pooling import pooled_nulls
+from .rows import Floats
+
+NOISE_QUANTILE = 0.95
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,3 +54,54 @@ class FeatureRanking(TableReport):
         "qvalues": "qvalue",
         "noise_levels": "noise_level",
     }
+
+
+def rank_features(
+    X: Any, y: Any, *, permutations: int = 999, rng: Seed = 0, **options: Unpack[BatchOptions]
+) -> FeatureRanking:
+    """Score every column of a table against a target, and tell which scores are more than noise.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, p)
+    y : array-like of shape (n,) or (n, d)
+    permutations : int, default 999
+        The size of a null distribution; at least 19. Columns that only differ in the order of
+        their values share one. It is cut short for features that are plainly noise, and extended
+        where a q-value needs a finer p-value.
+    rng : int, numpy.random.Generator or None, default 0
+    **options
+        See `ksgmi.Options` and `ksgmi.BatchOptions`.
+
+    Returns
+    -------
+    FeatureRanking
+        The p-values assume that rows are independent draws, which those of a time series are not.
+    """
+    permutations, generator = check_permutations(permutations), parse_rng(rng)
+    dataset = Dataset(parse_options(options, batch=True), X=X, y=y)
+    _, scores, n_samples = score_features(dataset)
+    pvalues, noise_levels = np.full((2, len(scores)), np.nan)
+    for pool in pooled_nulls(dataset, scores, permutations, generator):
+        pvalues[pool.columns] = pool.pvalues(scores[pool.columns])
+        noise_levels[pool.columns] = pool.quantile(NOISE_QUANTILE)
+    dataset.warn()
+    order = np.argsort(-scores, kind="stable")
+    return FeatureRanking(
+        features=names_of(dataset.arguments[0], order),
+        scores=scores[order],
+        n_samples=n_samples[order].astype(np.intp),
+        pvalues=pvalues[order],
+        qvalues=_benjamini_hochberg(pvalues)[order],
+        noise_levels=noise_levels[order],
+    )
+
+
+def _benjamini_hochberg(pvalues: Floats) -> Floats:
+    # scipy.stats has this, but takes longer to import than most rankings take.
+    n_tested = np.count_nonzero(~np.isnan(pvalues))
+    descending = np.argsort(pvalues)[:n_tested][::-1]
+    qvalues = np.full_like(pvalues, np.nan)
+    ranks = np.arange(n_tested, 0, -1)
+    qvalues[descending] = np.minimum.accumulate(pvalues[descending] * (n_tested / ranks))
+    return qvalues

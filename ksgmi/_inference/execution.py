@@ -1,0 +1,89 @@
+"""Running estimates on rearranged rows, here or on an executor."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._dataset import Ascending, Dataset, Panel
+from .._options import Settings
+from .._progress import Progress
+from .rows import Floats, Rows
+
+if TYPE_CHECKING:
+    from .._core import Table
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# This bounds the memory for row maps, and keeps a progress bar moving.
+ROWS_PER_JOB = 2**21
+
+
+class Job(NamedTuple):
+    """Tasks, and how to rearrange each one's first variable; see `Table.estimate_batch`."""
+
+    tasks: NDArray[np.integer]
+    seeds: NDArray[np.uint64] | None = None
+    source_rows: NDArray[np.integer] | None = None
+
+
+def with_target(positions: Rows, n_features: int, width: int) -> Rows:
+    """Tasks that pair features with a target, whose columns follow the features in the table."""
+    target = np.broadcast_to(n_features + np.arange(width), (len(positions), width))
+    return np.column_stack([positions, target])
+
+
+def job_slices(dataset: Dataset, n_tasks: int) -> Iterator[slice]:
+    size = max(ROWS_PER_JOB // dataset.n_rows, 2) * dataset.settings.threads
+    return (slice(start, min(start + size, n_tasks)) for start in range(0, n_tasks, size))
+
+
+def run_jobs(
+    dataset: Dataset,
+    columns: Ascending,
+    widths: Sequence[int],
+    jobs: Iterable[Job],
+    progress: Progress,
+) -> Floats:
+    """All the jobs' estimates, in the user's base. Tasks hold positions in `columns`."""
+    settings = dataset.settings
+    if settings.executor is None:
+        estimate = partial(_estimate, dataset.table(columns), widths)
+    else:
+        estimate = partial(_prepare_and_estimate, dataset.panel(columns), widths)
+    estimates = []
+    for nats in ordered_map(estimate, jobs, settings):
+        estimates.append(nats)
+        progress.advance(len(nats))
+    return settings.in_base(np.concatenate(estimates))
+
+
+def ordered_map(
+    function: Callable[[Settings, Item], Result], items: Iterable[Item], settings: Settings
+) -> Iterator[Result]:
+    """Apply a function to each item, on the executor if there is one, a few items at a time."""
+    if settings.executor is None:
+        yield from map(partial(function, settings), items)
+        return
+    remote = partial(function, settings._replace(executor=None, n_threads=settings.n_threads or 1))
+    remaining = iter(items)
+    while wave := list(islice(remaining, max(2 * (os.cpu_count() or 1), 16))):
+        yield from settings.executor.map(remote, wave)
+
+
+def _estimate(table: Table, widths: Sequence[int], settings: Settings, job: Job) -> Floats:
+    tasks, seeds, source_rows = job
+    return table.estimate_batch(tasks, widths, settings, settings.threads, seeds, source_rows)[0]
+
+
+def _prepare_and_estimate(
+    panel: Panel, widths: Sequence[int], settings: Settings, job: Job
+) -> Floats:
+    return _estimate(panel.prepare(settings), widths, settings, job)

@@ -1,0 +1,155 @@
+"""Whether an estimate could be chance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._dataset import Dataset
+from .._failures import refuse
+from .._options import BatchOptions, check_choice, parse_options
+from .._progress import Progress
+from .._single import complete_rows
+from .execution import Job, job_slices, run_jobs
+from .permutations import (
+    FEWEST_PERMUTATIONS,
+    LocalPermutations,
+    ResidualPermutations,
+    Seed,
+    check_permutations,
+    draw_seeds,
+    parse_rng,
+)
+from .rows import Floats
+
+if TYPE_CHECKING:
+    from .._core import Table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class IndependenceTest:
+    """The outcome of `independence_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        The estimate of `mutual_info`.
+    pvalue : float
+        (count + 1) / (n + 1), where count of the n null estimates are at least the statistic.
+    null_distribution : ndarray
+        The estimates on rearranged data.
+    """
+
+    statistic: float
+    pvalue: float
+    null_distribution: Floats
+
+    def __repr__(self) -> str:
+        return (
+            f"IndependenceTest(statistic={self.statistic:.4f}, pvalue={self.pvalue:.4g}, "
+            f"null_distribution=<{len(self.null_distribution):,} values>)"
+        )
+
+
+def independence_test(
+    x: Any,
+    y: Any,
+    *,
+    given: Any = None,
+    permutations: int = 999,
+    null: Literal["permute", "shift"] = "permute",
+    rng: Seed = 0,
+    **options: Unpack[BatchOptions],
+) -> IndependenceTest:
+    """Test whether two variables are independent, by their mutual information.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (n,) or (n, d)
+    given : array-like of shape (n,) or (n, d), optional
+        Test for independence once this is known. Rows are then permuted only among those with the
+        same labels and nearby numbers in `given` (after Runge 2018).
+    permutations : int, default 999
+        At least 19. The smallest possible p-value is 1 / (permutations + 1).
+    null : {"permute", "shift"}, default "permute"
+        "shift" is for time series: it rotates `x` against `y` and `given`, which keeps the
+        autocorrelation of each. There are only n - 1 rotations, and none is used twice.
+    rng : int, numpy.random.Generator or None, default 0
+    **options
+        See `ksgmi.Options` and `ksgmi.BatchOptions`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+    >>> ksgmi.independence_test(x, x**2 + noise).pvalue
+    0.001
+    """
+    permutations = check_permutations(permutations)
+    null = check_choice("null", null, "permute", "shift")
+    generator, settings = parse_rng(rng), parse_options(options, batch=True)
+    dataset = Dataset(settings, x=x, y=y, given=given)
+    table = complete_rows(dataset, dataset.table())
+    moved, fixed, condition = (dataset.spans[name] for name in ("x", "y", "given"))
+    nats, _ = table.estimate((len(moved), len(fixed), len(condition)), settings, settings.threads)
+    if math.isnan(nats):
+        refuse(dataset, table)
+
+    draw = None
+    if null == "shift":
+        permutations = min(permutations, table.n_rows - 1)
+        draw = _rotations(table.n_rows, permutations, generator)
+    elif condition:
+        if _resolution(table, fixed) > _resolution(table, moved):
+            moved, fixed = fixed, moved
+        draw = _local_permutations(table, moved, condition, generator).draw
+
+    def make_job(part: slice) -> Job:
+        count = part.stop - part.start
+        tasks = np.tile([*moved, *fixed, *condition], (count, 1))
+        if draw is None:
+            return Job(tasks, seeds=draw_seeds(generator, count))
+        return Job(tasks, source_rows=draw(count))
+
+    jobs = map(make_job, job_slices(dataset, permutations))
+    widths = len(moved), len(fixed), len(condition)
+    with Progress(permutations, settings.progress, "permutations") as progress:
+        estimates = run_jobs(dataset, range(dataset.n_columns), widths, jobs, progress)
+    dataset.warn()
+    statistic = settings.in_base(nats)
+    pvalue = (np.count_nonzero(~(estimates < statistic)) + 1) / (permutations + 1)
+    return IndependenceTest(statistic, float(pvalue), estimates)
+
+
+def _rotations(n_rows: int, total: int, rng: np.random.Generator) -> Callable[[int], NDArray[Any]]:
+    """A function that draws the next rotations. Short ones count too, or p would be too small."""
+    if total < FEWEST_PERMUTATIONS:
+        raise ValueError(
+            f"null='shift' needs more than {FEWEST_PERMUTATIONS} complete rows for a p-value to "
+            f"reach 0.05, but x and y have {n_rows}"
+        )
+    shifts = iter(rng.choice(n_rows - 1, total, replace=False) + 1)
+    twice = np.tile(np.arange(n_rows, dtype=np.int32), 2)
+    rotations = np.lib.stride_tricks.sliding_window_view(twice, n_rows)
+    return lambda count: rotations[np.fromiter(shifts, np.intp, count)]
+
+
+def _resolution(table: Table, variable: range) -> int:
+    """The distinct values of a variable that is one numeric column, and otherwise 0."""
+    _, n_levels, is_label, _ = table.profile(variable[0])
+    return 0 if is_label or len(variable) > 1 else n_levels
+
+
+def _local_permutations(
+    table: Table, moved: range, condition: range, rng: np.random.Generator
+) -> LocalPermutations:
+    all_labels = all(table.profile(column)[2] for column in condition)
+    if all_labels or not _resolution(table, moved):
+        return LocalPermutations(table, condition, rng)
+    return ResidualPermutations(table, moved[0], condition, rng)

@@ -1,0 +1,90 @@
+"""The variance of an estimate, from disjoint subsamples (Holmes and Nemenman 2019).
+
+An estimate on one of m disjoint parts varies about m times as much as one on all the rows. A
+bootstrap is no substitute: its copied rows are each other's nearest neighbours.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._dataset import Dataset, Panel
+from .._options import Settings
+from .._progress import Progress
+from .execution import ordered_map
+from .rows import Floats, Rows, take
+
+MOST_PARTS = 10
+# Variance falls as 1 / n only in parts well above k, so there are fewer parts if need be.
+PREFERRED_PART = 50
+PREFERRED_PART_PER_K = 10
+SPARE_ROWS = 10
+
+
+class Estimates(NamedTuple):
+    """What to estimate on each subsample of a panel: every task, with every k."""
+
+    tasks: ArrayLike
+    widths: Sequence[int]
+    ks: Sequence[int]
+
+
+def draw_partitions(dataset: Dataset, freedom: int, rng: np.random.Generator) -> Rows:
+    """Row numbers of shape (partitions, parts, size), for about `freedom` degrees of freedom.
+
+    A Theiler window says that rows are ordered, so the parts are then consecutive stretches.
+    """
+    n_rows, k, theiler = dataset.n_rows, dataset.settings.k, dataset.settings.theiler
+    smallest = k + 2 * theiler + SPARE_ROWS
+    if n_rows < 2 * smallest:
+        window = f" and theiler={theiler}" if theiler else ""
+        raise ValueError(
+            f"an error bar with k={k}{window} needs at least {2 * smallest} complete rows to "
+            f"split into subsamples, but there are {n_rows}"
+        )
+    preferred = max(PREFERRED_PART, PREFERRED_PART_PER_K * k) + 4 * theiler
+    n_parts = min(max(n_rows // preferred, 2), MOST_PARTS)
+    size = n_rows // n_parts
+    if theiler:
+        return np.arange(n_parts * size).reshape(1, n_parts, size)
+    partitions = np.empty((math.ceil(freedom / (n_parts - 1)), n_parts, size), dtype=np.intp)
+    for partition in partitions:
+        partition[:] = rng.permutation(n_rows)[: partition.size].reshape(partition.shape)
+    partitions.sort()
+    return partitions
+
+
+def standard_errors(
+    panel: Panel, wanted: Estimates, partitions: Rows, settings: Settings, progress: Progress
+) -> tuple[Floats, Rows]:
+    """Errors in the user's base, and their degrees of freedom, both of shape (tasks, ks).
+
+    Parts that cannot be scored are passed over. Without two parts to compare an error is NaN.
+    """
+    parts = (take(panel, rows) for partition in partitions for rows in partition)
+    results = []
+    for nats in ordered_map(partial(_estimate, wanted), parts, settings):
+        results.append(nats)
+        progress.advance(nats.size)
+    estimates = settings.in_base(np.reshape(results, partitions.shape[:2] + results[0].shape))
+
+    counts = np.count_nonzero(~np.isnan(estimates), axis=1, keepdims=True)
+    freedom = np.maximum(counts - 1, 0).sum(axis=(0, 1))
+    with np.errstate(invalid="ignore"):
+        means = np.nansum(estimates, axis=1, keepdims=True) / counts
+        variance = np.nansum((estimates - means) ** 2, axis=(0, 1)) / freedom
+    return np.sqrt(variance / estimates.shape[1]), freedom
+
+
+def _estimate(wanted: Estimates, settings: Settings, panel: Panel) -> Floats:
+    table, (tasks, widths, ks) = panel.prepare(settings), wanted
+    by_k = [
+        table.estimate_batch(tasks, widths, settings._replace(k=k), settings.threads)[0] for k in ks
+    ]
+    return np.array(by_k).T

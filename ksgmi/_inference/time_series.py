@@ -1,0 +1,244 @@
+"""Information between series whose rows are equal steps of time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from .._dataset import Dataset
+from .._failures import refuse, require_usable
+from .._messages import listing
+from .._options import BatchOptions, check_integer, parse_options
+from .._progress import Progress
+from .._results import labelled
+from .embedding import Delayed, Embedding, Series
+from .execution import ordered_map
+from .persistence import Signal, correlation_time
+from .rows import Floats, normal_scores
+
+if TYPE_CHECKING:
+    from .._core import Table
+
+
+def lagged_mutual_info(
+    x: Any, y: Any, lags: Any, *, given: Any = None, **options: Unpack[BatchOptions]
+) -> Any:
+    """Estimate I(x[t - lag]; y[t]) for each lag. A positive lag means that x leads y.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (n,) or (n, d)
+        One row for each step of time. Mark a missing step with NaN; do not remove it.
+    lags : int or iterable of int
+        Each lag uses all the rows it can, so its value does not depend on the other lags.
+    given : array-like of shape (n,) or (n, d), optional
+        A condition, taken at the time of `y`.
+    **options
+        See `ksgmi.Options` and `ksgmi.BatchOptions`. Unless `theiler` is set, the window and the
+        size of a neighbourhood follow the autocorrelation, which would otherwise look like
+        dependence. `theiler=0` gives the plain estimator.
+
+    Returns
+    -------
+    float, ndarray or Series
+        A float for a single lag. For pandas input, a Series indexed by lag.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> int(ksgmi.lagged_mutual_info(x, np.roll(x, 4) + noise, range(10)).argmax())
+    4
+    """
+    steps = _check_lags("lags", lags, -np.inf)
+    dataset = Dataset(parse_options(options, batch=True), x=x, y=y, given=given)
+    first, second, condition = (dataset.spans[name] for name in ("x", "y", "given"))
+    embeddings = [
+        Embedding(
+            [Delayed(first, max(lag, 0))],
+            [Delayed(second, max(-lag, 0))],
+            [Delayed(condition, max(-lag, 0))],
+        )
+        for lag in steps
+    ]
+    _require_length(dataset, "lag", max(steps, key=abs, default=0))
+    present = Embedding([Delayed(first, 0)], [Delayed(second, 0)], [Delayed(condition, 0)])
+    return _estimate_all(dataset, options, present, embeddings, steps, _is_single(lags))
+
+
+def transfer_entropy(
+    source: Any,
+    target: Any,
+    history: int = 1,
+    lag: Any = 1,
+    *,
+    given: Any = None,
+    **options: Unpack[BatchOptions],
+) -> Any:
+    """Estimate what a source's past tells about a target beyond the target's own past.
+
+    This is I(source[t - lag]; target[t] | target[t - 1], ..., target[t - history]), after
+    Schreiber (2000).
+
+    Parameters
+    ----------
+    source, target : array-like of shape (n,) or (n, d)
+        One row for each step of time. Mark a missing step with NaN; do not remove it.
+    history : int, default 1
+        How many of the target's past steps to condition on.
+    lag : int or iterable of int, default 1
+        The delay from source to target, at least 1.
+    given : array-like of shape (n,) or (n, d), optional
+        A further condition, taken at the time of the target.
+    **options
+        As for `lagged_mutual_info`. Only the autocorrelation that the target's history leaves
+        unexplained sets the window.
+
+    Returns
+    -------
+    float, ndarray or Series
+        A float for a single lag. For pandas input, a Series indexed by lag.
+    """
+    history, steps = check_integer("history", history, 1), _check_lags("lag", lag, 1)
+    settings = parse_options(options, batch=True)
+    if settings.algorithm == 2:
+        raise ValueError("algorithm=2 has no published conditional form; transfer entropy needs 1")
+    dataset = Dataset(settings, source=source, target=target, given=given)
+    _require_length(dataset, "history", history)
+    _require_length(dataset, "lag", max(steps, default=1))
+    first, second, condition = (dataset.spans[name] for name in ("source", "target", "given"))
+    past = [Delayed(second, delay) for delay in range(1, history + 1)]
+    present = Embedding([Delayed(first, 0)], [Delayed(second, 0)], [*past, Delayed(condition, 0)])
+    embeddings = [present._replace(x=[Delayed(first, step)]) for step in steps]
+    return _estimate_all(dataset, options, present, embeddings, steps, _is_single(lag))
+
+
+def _is_single(lags: object) -> bool:
+    return isinstance(lags, str) or not isinstance(lags, Iterable) or getattr(lags, "ndim", 1) == 0
+
+
+def _check_lags(name: str, lags: Any, least: Any) -> list[int]:
+    if _is_single(lags):
+        return [check_integer(name, lags[()] if isinstance(lags, np.ndarray) else lags, least)]
+    return [check_integer(f"each of {name}", lag, least) for lag in lags]
+
+
+def _require_length(dataset: Dataset, name: str, steps: int) -> None:
+    k, theiler = dataset.settings.k, dataset.settings.theiler
+    if dataset.n_rows - abs(steps) <= k + 2 * theiler:
+        window = f" and theiler={theiler}" if theiler else ""
+        raise ValueError(
+            f"{name}={steps} with k={k}{window} needs more than {abs(steps) + k + 2 * theiler} "
+            f"rows, but {dataset.arguments[0].argument} has {dataset.n_rows}"
+        )
+
+
+def _estimate_all(
+    dataset: Dataset,
+    options: Mapping[str, Any],
+    present: Embedding,
+    embeddings: Sequence[Embedding],
+    lags: list[int],
+    is_single: bool,
+) -> Any:
+    """Estimate each embedding. The one without a lag, `present`, sets the window for all."""
+    settings = dataset.settings
+    series, table = _read_series(dataset, present)
+    if "theiler" not in options:
+        steps = _correlation_time(series, table, present)
+        series = replace(series, correlation_time=steps, has_own_k="k" in options)
+    estimates = np.empty(len(lags))
+    with Progress(len(lags), settings.progress, "lags") as progress:
+        for position, nats in enumerate(ordered_map(series.estimate, embeddings, settings)):
+            estimates[position] = settings.in_base(nats)
+            progress.advance(1)
+
+    failed = [str(lag) for lag, value in zip(lags, estimates, strict=True) if np.isnan(value)]
+    if failed and len(failed) == len(lags):
+        refuse(dataset, table)
+    if failed:
+        dataset.notes.append(
+            f"Scored as NaN because too few rows are left at lag {listing(failed)}."
+        )
+    dataset.warn()
+    if is_single:
+        return float(estimates[0])
+    if dataset.index is None:
+        return estimates
+    import pandas as pd
+
+    return labelled(estimates, pd.Index(lags, dtype=np.int64, name="lag"))
+
+
+def _read_series(dataset: Dataset, present: Embedding) -> tuple[Series, Table]:
+    """Scale whole series, so that a value is the same at every delay, and find copied rows."""
+    columns, counted = range(dataset.n_columns), np.ones(dataset.n_rows, dtype=bool)
+    table = dataset.table()
+    require_usable(dataset, columns, table)
+    if dataset.rows is not None:
+        kept, dataset.rows = dataset.rows, None
+        table = dataset.table()
+        if dataset.settings.duplicates == "auto" and _is_against_itself(table, present):
+            dataset.notes.clear()  # every tie then repeats in x and y, and only looks like a copy
+        else:
+            counted = np.bincount(kept, minlength=len(counted)).astype(bool)
+    values = np.array([table.scaled(column) for column in columns]).T
+    labels = frozenset(column for column in columns if table.profile(column)[2])
+    return Series(values, labels, counted), table
+
+
+def _is_against_itself(table: Table, present: Embedding) -> bool:
+    x, y = ([table.levels(column) for column in variable[0].columns] for variable in present[:2])
+    return np.array_equal(x, y)
+
+
+def _correlation_time(series: Series, table: Table, present: Embedding) -> float:
+    """How long x and the part of y that the condition does not explain stay alike."""
+    columns = range(table.n_columns)
+    scores = [
+        series.values[:, column] if column in series.labels else normal_scores(table, column)
+        for column in columns
+    ]
+    series = replace(series, values=np.array(scores).T)
+    first = _signals(series, present.x[0].columns)
+    condition = [part for part in present.condition if part.columns]
+    if condition:
+        second = _innovations(series, present.y[0].columns, condition)
+    else:
+        second = _signals(series, present.y[0].columns)
+    return correlation_time(first, second, table.n_rows)
+
+
+def _signals(series: Series, columns: range) -> list[Signal]:
+    """A variable's columns, and their magnitudes, which stay alike even if the sign flips."""
+    numbers = [column for column in columns if column not in series.labels]
+    signals = [Signal(series.values[:, column], column in series.labels) for column in columns]
+    return signals + [Signal(np.abs(series.values[:, column])) for column in numbers]
+
+
+def _innovations(series: Series, columns: range, condition: Sequence[Delayed]) -> list[Signal]:
+    """What is left of each column after a linear fit to the condition's numbers."""
+    start = max(part.delay for part in condition)
+    known = series.delayed(condition, start)
+    is_number = [column not in series.labels for part in condition for column in part.columns]
+    design = np.column_stack([np.ones(len(known)), known[:, is_number]])
+    signals = []
+    for column in columns:
+        values = series.values[start:, column]
+        if column not in series.labels:
+            signals.append(Signal(_residuals(design, values)))
+        elif start:  # a label's own past explains everything but its changes
+            signals.append(Signal(np.sign(np.abs(np.diff(series.values[:, column])))))
+        else:
+            signals.append(Signal(values, is_label=True))
+    return signals
+
+
+def _residuals(design: Floats, values: Floats) -> Floats:
+    complete = ~np.isnan(values + design.sum(axis=1))
+    weights = np.linalg.lstsq(design[complete], values[complete])[0]
+    return np.subtract(values, design @ weights, dtype=np.float64)
