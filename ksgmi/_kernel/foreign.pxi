@@ -44,7 +44,7 @@ cdef interface.Status estimate_variables(
         if failed(&worker.store) or is_unscalable(&columns[index]):
             return interface.INFINITE_VALUE
 
-    cdef Task task = Task(columns, numbers, widths, 2, NULL, NULL)
+    cdef Task task = Task(columns, numbers, &widths[0], 2, NULL, NULL)
     cdef Settings settings = Settings(
         options.k, min(options.theiler, n_rows), options.algorithm, options.euclidean, scale, NULL,
         NULL,

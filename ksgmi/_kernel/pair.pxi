@@ -8,6 +8,8 @@ cdef extern from * nogil:
     const double BEYOND "0x1p1022"
 
 cdef enum:
+    FIRST_PASS = 0
+    TURNED_PASS = 1
     NO_PASS = 255  # for a row that needs no search, or a way of putting off that is closed
     WIDTH_FACTOR = 12
     NARROWEST = 16
@@ -31,7 +33,7 @@ cdef struct Pair:
     Tally* tally
     Strips strips
     Outcome* outcomes
-    uint8_t* passes  # the pass that is to search each row, by y-rank
+    uint8_t* passes  # the pass that is to search each row
     uint8_t current, narrower, wider, n_passes
     bint searches_all
 
@@ -51,14 +53,40 @@ cdef void tally_pair(
         x, y = y, x  # a run of ties makes an ideal strip
     cdef Pair pair
     pair.x, pair.y, pair.k, pair.algorithm, pair.tally = x, y, k, algorithm, tally
-    pair.passes, pair.n_passes = <uint8_t*>allocate(&worker.scratch, x.n, 1), 1
+    pair.passes, pair.n_passes = <uint8_t*>allocate(&worker.scratch, x.n, 1), TURNED_PASS + 1
     if not pair.passes:
         return
-    memset(pair.passes, 0, x.n)
+    memset(pair.passes, FIRST_PASS, x.n)
     if x.largest_level > k and y.largest_level > k:
         tally_copies(&pair, worker)
-    if tally.n_rows < x.n:
-        run_pass(&pair, 0, strip_width(x.n, k), x.level != NULL, True, True, worker)
+    if tally.n_rows == x.n or failed(&worker.scratch):
+        return
+    cdef Py_ssize_t width = strip_width(x.n, k)
+    cdef bint turn = y.largest_level > width and set_aside_runs(&pair, width)
+    pair.searches_all = not turn and tally.n_rows == 0
+    run_pass(&pair, FIRST_PASS, width, x.level != NULL, True, True, worker)
+    if turn:
+        pair.x, pair.y = y, x
+        run_pass(&pair, TURNED_PASS, width, True, True, True, worker)
+
+
+cdef bint set_aside_runs(Pair* pair, Py_ssize_t width) noexcept nogil:
+    """Long runs of ties in y lie across the strips. Give them a turned pass, if that pays."""
+    cdef const Column* y = pair.y
+    cdef Py_ssize_t level, place, size, n_unsettled
+    cdef double cost = 0
+    for level in range(y.n_levels):
+        size, n_unsettled = level_size(y, level), 0
+        for place in range(y.level_start[level], y.level_start[level + 1] if size > width else 0):
+            n_unsettled += pair.passes[y.order[place]] == FIRST_PASS
+        cost += <double>n_unsettled / N_REALS * size * width / y.n
+    if cost <= y.n:
+        return False
+    for level in range(y.n_levels):
+        size = level_size(y, level)
+        for place in range(y.level_start[level], y.level_start[level + 1] if size > width else 0):
+            pair.passes[y.order[place]] |= TURNED_PASS
+    return True
 
 
 cdef void tally_copies(Pair* pair, Worker* worker) noexcept nogil:
@@ -67,7 +95,7 @@ cdef void tally_copies(Pair* pair, Worker* worker) noexcept nogil:
     cdef const Column* x = pair.x
     cdef const Column* y = pair.y
     cdef Partition cells = undivided(x.n)
-    cdef Py_ssize_t cell, row, place, k = pair.k
+    cdef Py_ssize_t cell, row, k = pair.k
     refine(&cells, x, &worker.scratch, worker)
     refine(&cells, y, &worker.scratch, worker)
     if failed(&worker.scratch):
@@ -86,10 +114,9 @@ cdef void tally_copies(Pair* pair, Worker* worker) noexcept nogil:
                 cells.size[cell],
             )
     cdef uint8_t* passes = pair.passes
-    cdef const int32_t* rows = y.order
     if 0 < pair.tally.n_rows < x.n:
-        for place in range(x.n):
-            passes[place] = NO_PASS * (cells.size[cells.group[rows[place]]] > k)
+        for row in range(x.n):
+            passes[row] = NO_PASS * (cells.size[cells.group[row]] > k)
     worker.scratch.top = mark
 
 
@@ -135,8 +162,8 @@ cdef Outcome sweep(
     cdef int64_t constant = psi(k) + psi(n) - (ONE // k if pair.algorithm == 2 else 0)
     cdef Outcome left = Outcome(0, 0, 0, 0)
     pair.current, pair.narrower, pair.wider = current, narrower, wider
-    pair.searches_all = current == 0 and pair.tally.n_rows == 0
     parallel_for(sweep_segment, pair, n_segments, (6.0 + 2 * k) * n / n_segments, worker)
+    pair.searches_all = False
     if not failed(&worker.scratch):
         for segment in range(n_segments):
             add_equal_terms(pair.tally, constant, pair.outcomes[segment].n_rows)
@@ -238,7 +265,7 @@ cdef inline Reals starting_distances(
         distances[lane] = -FAR
     for lane in range(min(<Py_ssize_t>N_REALS, end - position)):
         distances[lane] = (
-            FAR if pair.passes[pair.strips.y_rank[position + lane]] == pair.current else -FAR
+            FAR if pair.passes[pair.strips.rows[position + lane]] == pair.current else -FAR
         )
     return reals_at(distances)
 
@@ -276,7 +303,7 @@ cdef inline bint put_off(
         return False
     for lane in range(N_REALS):
         if active >> lane & 1:
-            pair.passes[strips.y_rank[position + lane]] = later
+            pair.passes[strips.rows[position + lane]] = later
     return True
 
 

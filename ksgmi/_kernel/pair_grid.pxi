@@ -41,8 +41,8 @@ cdef bint tally_on_grid(
 
 cdef void total_grid_segment(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
     cdef GridPair* pair = <GridPair*>context
-    # The middle has the most doubtful rows, so starting there gives up soonest.
-    cdef Py_ssize_t index = step + pair.strips.n_segments // 2
+    # Doubtful rows are rare in the tails, so starting near the middle gives up sooner.
+    cdef Py_ssize_t index = step + pair.strips.n_segments * 5 // 8
     if index >= pair.strips.n_segments:
         index -= pair.strips.n_segments
     cdef Segment segment = pair.strips.segments[index]
@@ -104,7 +104,8 @@ cdef int64_t total_on_grid(
     for point in range(count):
         n_ends[point] = n_ends[point] != 1
         n_doubtful += n_ends[point]
-    if n_doubtful > count // 4 + 4:
+    # Around zero the scores are symmetric, so both ends are doubtful together in any data.
+    if n_doubtful > count // 4 + 4 and not -GRID_UNIT // 16 < x[0] < GRID_UNIT // 16:
         pair.abandoned = True
         return 0
     point = 0

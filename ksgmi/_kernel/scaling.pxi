@@ -129,30 +129,39 @@ cdef void scale_column(
 cdef void dither(Column* column, double* values) noexcept nogil:
     """Spread each run of ties over a tiny interval, in an order drawn from the column's ranks."""
     cdef const int32_t* level_start = column.level_start
-    cdef int32_t* order = column.order
-    cdef uint64_t stream = scramble(fingerprint(column)), bits
-    cdef Py_ssize_t level, start, size, member, other
-    cdef double smallest_gap = INFINITY, below = -INFINITY, value, room, spacing
+    cdef uint64_t stream = scramble(fingerprint(column))
+    cdef Py_ssize_t level, start, size
+    cdef double smallest_gap = INFINITY, below = -INFINITY, value, room, width
     for level in range(1, column.n_levels):
         start = level_start[level]
         smallest_gap = min(smallest_gap, values[start] - values[start - 1])
-
     for level in range(column.n_levels):
         start, size = level_start[level], level_start[level + 1] - level_start[level]
         value = values[start]
         if size > 1:
             room = min(value - below, values[start + size] - value) / 4
-            spacing = max(smallest_gap * DITHER_PER_GAP / size, fabs(value) * DITHER_PER_TIE)
-            spacing = min(spacing, room / size)
-            for member in range(size):
-                bits = random_bits(stream, start + member)
-                values[start + member] = value + spacing * (
-                    member - size / 2.0 + <uint32_t>bits * PER_32_BITS
-                )
-                other = start + random_below(bits >> 32, member + 1)
-                order[start + member], order[other] = order[other], order[start + member]
+            width = max(smallest_gap * DITHER_PER_GAP, size * fabs(value) * DITHER_PER_TIE)
+            spread_run(
+                values + start, column.order + start, size, min(width, room),
+                stream + start * GOLDEN_GAMMA,
+            )
         below = value
-    invert(order, column.rank, column.n)
+    invert(column.order, column.rank, column.n)
+
+
+cdef inline void spread_run(
+    double* values, int32_t* rows, Py_ssize_t size, double width, uint64_t stream
+) noexcept nogil:
+    """Shuffle the rows, and put each at a random point of its own equal share of the width."""
+    cdef double centre = values[0], share = width / size, offset = -size / 2.0
+    cdef Py_ssize_t member, other
+    cdef uint64_t bits
+    for member in range(size):
+        bits = random_bits(stream, member)
+        values[member] = centre + share * (offset + <uint32_t>bits * PER_32_BITS)
+        offset += 1
+        other = random_below(bits >> 32, member + 1)
+        rows[member], rows[other] = rows[other], rows[member]
 
 
 cdef void keep_increasing(double* values, Py_ssize_t n) noexcept nogil:

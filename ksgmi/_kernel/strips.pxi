@@ -27,7 +27,7 @@ cdef struct Strips:
     const void* x_ascending
     void* x
     void* y
-    int32_t* y_rank  # NULL for integers
+    int32_t* rows  # NULL for integers
 
 
 cdef struct Span:
@@ -105,7 +105,7 @@ cdef void lay_strips(
     cdef Coordinate* xs = <Coordinate*>allocate(arena, size, sizeof(Coordinate))
     cdef Coordinate* ys = <Coordinate*>allocate(arena, size, sizeof(Coordinate))
     strips.x, strips.y = xs, ys
-    strips.y_rank = new_ints(arena, size) if Coordinate is double else NULL
+    strips.rows = new_ints(arena, size) if Coordinate is double else NULL
     cdef Mark mark = arena.top
     cdef Py_ssize_t n_parts = min(worker.n_threads, n // ROWS_PER_PART + 1)
     cdef Py_ssize_t row_size = strips.n_strips + CACHE_LINE // sizeof(Py_ssize_t)
@@ -146,7 +146,7 @@ cdef void count_strip_rows(void* context, Py_ssize_t part, Worker* _worker) noex
 
 cdef void fill_part(void* context, Py_ssize_t part, Worker* worker) noexcept nogil:
     cdef Laying* laying = <Laying*>context
-    if laying.strips.y_rank:
+    if laying.strips.rows:
         fill_strips(laying[0], part, <double*>laying.strips.x, <double*>laying.strips.y, worker)
     else:
         fill_strips(laying[0], part, <int32_t*>laying.strips.x, <int32_t*>laying.strips.y, worker)
@@ -158,20 +158,21 @@ cdef inline void fill_strips(
     cdef const Coordinate* x_ascending = <const Coordinate*>laying.strips.x_ascending
     cdef const Coordinate* y_ascending = <const Coordinate*>laying.y_ascending
     cdef Py_ssize_t* next_position = laying.next_position + part * laying.row_size
-    cdef int32_t* y_rank = laying.strips.y_rank
+    cdef int32_t* rows = laying.strips.rows
+    cdef const int32_t* ascending_rows = laying.y.order
     cdef Py_ssize_t first = part * laying.x.n // laying.n_parts
     cdef Py_ssize_t end = (part + 1) * laying.x.n // laying.n_parts, count, item, strip, position
     cdef int32_t[SEGMENT] x_ranks
     while first < end and not stopped(worker, 4.0 * SEGMENT):
         count = min(<Py_ssize_t>SEGMENT, end - first)
-        gather(laying.x.rank, laying.y.order + first, count, x_ranks)
+        gather(laying.x.rank, ascending_rows + first, count, x_ranks)
         for item in range(count):
             strip = laying.strip_of[x_ranks[item] >> laying.grain]
             position = next_position[strip]
             next_position[strip] = position + 1
             xs[position], ys[position] = x_ascending[x_ranks[item]], y_ascending[first + item]
             if Coordinate is double:
-                y_rank[position] = first + item
+                rows[position] = ascending_rows[first + item]
         first += count
 
 
