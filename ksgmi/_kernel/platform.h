@@ -17,6 +17,37 @@
 #define release_idle_threads() 0
 #endif
 
+#ifdef _OPENMP
+#include <pthread.h>
+
+/* OpenMP keeps the threads of a caller's last team for its next one, but not across a fork. */
+static _Thread_local int last_team = 1;
+static void forget_team(void) { last_team = 1; }
+static void watch_forks(void) { pthread_atfork(forget_team, NULL, NULL); }
+
+/* Each thread starts the next, until none is missing or the system refuses. */
+static void *start_chain(void *missing) {
+    pthread_t next;
+    if (--*(int *)missing > 0 && pthread_create(&next, NULL, start_chain, missing) == 0)
+        pthread_join(next, NULL);
+    return NULL;
+}
+
+/* How large a team can start now. OpenMP ends the process if a thread fails to, so try it first. */
+static inline int startable_team(int wanted) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int missing = wanted - last_team + 1;
+    pthread_once(&once, watch_forks);
+    if (wanted > last_team) {
+        start_chain(&missing);
+        wanted -= missing;
+    }
+    return last_team = wanted;
+}
+#else
+#define startable_team(wanted) 1
+#endif
+
 #ifdef KSGMI_DISPATCH
 #define CPU_HAS(feature) __builtin_cpu_supports(feature)
 #else
