@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._backend import core
+from ._coincidence import Suspects
 from ._input import Columns, read
 from ._messages import warn_caller
 from ._options import Settings
@@ -146,7 +147,8 @@ class Dataset:
             if refuse_infinity and has_infinity:
                 raise ValueError(
                     f"{self.describe(column)} holds an infinite value, which has no finite "
-                    f"distance under scale={settings.scale!r}; only normal scores can rank it"
+                    f"distance under scale={settings.scale!r}; replace it with NaN, or let "
+                    "scale='normal' rank it (entropy cannot)"
                 )
         return table
 
@@ -164,7 +166,7 @@ class Dataset:
             return False
         k = self.settings.k
         mask = records.uncopied_rows(all_tables(), k) if automatic else records.first_rows()
-        if mask is None:
+        if mask is None or (automatic and self._are_natural_ties(~mask, records.first_rows())):
             return False
         self.keep(mask)
         self._require_rows("without its repeated rows, the data has")
@@ -174,6 +176,17 @@ class Dataset:
                 "of other rows, which would look like dependence. duplicates='keep' keeps them."
             )
         return True
+
+    def _are_natural_ties(self, copies: NDArray[np.bool_], records: NDArray[np.bool_]) -> bool:
+        def levels(column: int) -> NDArray[np.int32]:
+            table = self._prepare([column])
+            is_label = table.profile(0)[2]
+            # No label is next to another, whatever their codes.
+            return (table.levels(0) + 1) * (2 if is_label else 1)
+
+        tables = map(self._prepare, self.split(range(self.n_columns)))
+        n_levels = [table.profile(i)[1] for table in tables for i in range(table.n_columns)]
+        return Suspects(copies, records, n_levels, levels).are_natural_ties()
 
     def _prepare_others(self, selections: Sequence[Ascending]) -> Iterator[Table]:
         if sum(map(len, selections)) < self.n_columns:
