@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import math
+from functools import reduce
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._coincidence import Levels, joint_levels
 from ._dataset import Dataset, Panel
 from ._failures import refuse
 from ._options import Options, parse_options
+from ._rounding import find_spike, merge_noise, spread_ties
 from ._single import complete_rows
 
 if TYPE_CHECKING:
     from ._core import Table
 
-# The resolution at a value is the smallest gap among this many on either side.
-NEARBY_GAPS = 16
+# Nine tenths of a normal distribution lie within this many standard deviations of its median.
+NORMAL_BULK = 1.645
 
 
 def entropy(x: Any, **options: Unpack[Options]) -> float:
@@ -32,7 +35,8 @@ def entropy(x: Any, **options: Unpack[Options]) -> float:
     x : array-like of shape (n,) or (n, d)
     **options
         See `ksgmi.Options`. Entropy changes under normal scores, so neighbours are found on
-        z-scores, or on the raw values with `scale=None`. There is no `algorithm=2`.
+        z-scores, or on the raw values with `scale=None`. By default, and unlike with
+        `scale="standard"`, outliers do not set a column's scale. There is no `algorithm=2`.
 
     Raises
     ------
@@ -43,7 +47,8 @@ def entropy(x: Any, **options: Unpack[Options]) -> float:
     settings = parse_options(options)
     if settings.algorithm == 2:
         raise ValueError("algorithm=2 has no published form for entropy")
-    if settings.scale == "normal":
+    robust = settings.scale == "normal"
+    if robust:
         settings = settings._replace(scale="standard")
     dataset = Dataset(settings, x=x)
     table = complete_rows(dataset, dataset.table())
@@ -51,30 +56,37 @@ def entropy(x: Any, **options: Unpack[Options]) -> float:
     numbers = [column for column in range(table.n_columns) if column not in labels]
     nats = _shannon([table.levels(column) for column in labels]) if labels else 0.0
     if numbers:
-        nats += _differential(dataset, table, numbers)
+        nats += _differential(dataset, table, numbers, robust)
     dataset.warn()
     return settings.in_base(nats)
 
 
-def _shannon(columns: list[NDArray[np.int32]]) -> float:
-    classes: NDArray[np.integer[Any]] = columns[0]
-    for levels in columns[1:]:
-        classes = np.unique(classes * np.int64(len(levels)) + levels, return_inverse=True)[1]
+def _shannon(columns: list[Levels]) -> float:
+    classes = reduce(joint_levels, columns)
     counts = np.bincount(classes)
     return float(counts @ np.log(len(classes) / counts) / len(classes))
 
 
-def _differential(dataset: Dataset, table: Table, numbers: list[int]) -> float:
+def _differential(dataset: Dataset, table: Table, numbers: list[int], robust: bool) -> float:
     settings, d = dataset.settings, len(numbers)
-    tied = [column for column in numbers if table.profile(column)[1] < table.n_rows]
-    if d - len(tied) > 1:
-        _refuse_dependent(dataset, [column for column in numbers if column not in tied])
-    if tied:
-        panel = dataset.panel(range(dataset.n_columns))
-        values = np.array(panel.blocks[0], dtype=np.float64, order="F")
-        for column in tied:
-            _spread_ties(values[:, column], table.levels(column), column, dataset)
-        table = Panel([values], panel.labels, panel.times).prepare(settings)
+    n_levels = {column: table.profile(column)[1] for column in numbers}
+    for column in numbers:
+        if n_levels[column] == 1:
+            raise _no_finite_entropy(f"{dataset.describe(column)} is constant")
+    if d > 1:
+        _refuse_dependent(dataset, numbers)
+
+    log_units = sum(map(table.log_unit, numbers))
+    stretches = {column: _stretch(table, column) if robust and d > 1 else 1 for column in numbers}
+    if min(n_levels.values()) < table.n_rows or max(stretches.values()) > 1:
+        values = np.array([table.scaled(column) for column in range(table.n_columns)])
+        for column in numbers:
+            if n_levels[column] < table.n_rows:
+                values[column] = _unrounded(values[column], table.levels(column), column, dataset)
+            values[column] *= stretches[column]
+        panel = Panel([values.T], sorted(dataset.arguments[0].labels), dataset.rows)
+        table = panel.prepare(settings._replace(scale=None))
+        log_units += sum(table.log_unit(column) - math.log(stretches[column]) for column in numbers)
 
     radii, digamma_terms = table.radii(settings, settings.threads)
     if math.isnan(digamma_terms):
@@ -83,51 +95,54 @@ def _differential(dataset: Dataset, table: Table, numbers: list[int]) -> float:
         log_ball = d * math.log(2)
     else:
         log_ball = d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1)
-    log_units = sum(map(table.log_unit, numbers))
     return digamma_terms + log_ball + d * float(np.log(radii).sum()) / len(radii) + log_units
 
 
-def _spread_ties(
-    values: NDArray[np.float64], levels: NDArray[np.int32], column: int, dataset: Dataset
-) -> None:
-    """Move each value of a rounded column to a random point of its rounding interval."""
-    from scipy.ndimage import minimum_filter1d
+def _stretch(table: Table, column: int) -> float:
+    """What to multiply z-scores by if outliers have squeezed most of them together, or else 1."""
+    deviations = np.abs(table.scaled(column))  # from the median
+    if np.count_nonzero(deviations < 0.1) < 0.9 * len(deviations):
+        return 1
+    bulk = float(np.quantile(deviations, 0.9, method="lower"))
+    return NORMAL_BULK / bulk if bulk > 1e-290 else 1
 
-    counts = np.bincount(levels)
-    distinct = np.empty(len(counts))
-    distinct[levels] = values
-    if len(counts) == 1:
-        raise _no_finite_entropy(f"{dataset.describe(column)} is constant")
-    commonest = counts.argmax()
-    is_continuous = len(counts) >= 20 and np.mean(counts == 1) >= 0.9
-    if is_continuous and counts[commonest] >= max(len(values) / 100, 10):
+
+def _unrounded(
+    scaled: NDArray[np.float64], levels: NDArray[np.int32], column: int, dataset: Dataset
+) -> NDArray[np.float64]:
+    raw, counts = dataset.panel([column]).blocks[0][:, 0], np.bincount(levels)
+    if (spike := find_spike(counts)) is not None:
         raise _no_finite_entropy(
-            f"{dataset.describe(column)} is continuous, yet {counts[commonest]:,} of its "
-            f"{len(values):,} values are exactly {distinct[commonest]:g}"
+            f"{dataset.describe(column)} is continuous, yet {counts[spike]:,} of its "
+            f"{len(raw):,} values are exactly {raw[levels == spike][0]:g}"
         )
-    gaps = np.diff(distinct)
-    resolution = minimum_filter1d(np.append(gaps, gaps[-1]), 2 * NEARBY_GAPS, mode="nearest")
-    values -= distinct[len(distinct) // 2]  # a large offset would round the spread away
-    values += resolution[levels] * np.random.default_rng(column).uniform(-0.5, 0.5, len(values))
+    distinct = np.empty(len(counts))
+    distinct[levels] = scaled
+    if np.array_equal(raw, raw.round()):
+        return spread_ties(distinct, levels, seed=column)
+    merged = merge_noise(distinct)
+    return spread_ties(distinct[np.diff(merged, prepend=-1) > 0], merged[levels], seed=column)
 
 
 def _refuse_dependent(dataset: Dataset, columns: list[int]) -> None:
-    """Raise if continuous columns lie in a plane, where they have no density."""
-    from scipy.linalg.lapack import dgeqrf
+    """Raise if the rows lie in a plane to within rounding, where they have no density."""
+    from scipy.linalg.lapack import dgesdd
 
     values = dataset.panel(columns).blocks[0]
     # A few rows nearly always show that the columns are independent.
     for rows in (values[: len(columns) + 8], values):
-        if len(rows) <= len(columns):
+        magnitudes = np.maximum(np.abs(rows).max(axis=0), np.finfo(rows.dtype).tiny)
+        offsets = np.divide(rows, magnitudes, dtype=np.float64)
+        offsets -= offsets[0]
+        rounding = 8 * np.finfo(rows.dtype).eps * math.sqrt(len(rows))
+        _, extents, directions, _ = dgesdd(offsets, full_matrices=False)
+        if len(rows) <= len(columns) or extents[-1] > rounding:
             return
-        offsets = np.subtract(rows[1:], rows[0], dtype=np.float64)
-        residuals = np.abs(dgeqrf(offsets)[0].diagonal())
-        rounding = 16 * np.finfo(values.dtype).eps * math.sqrt(len(rows))
-        dependent = residuals <= rounding * np.abs(rows).max(axis=0)
-        if not dependent.any():
-            return
-    column = dataset.describe(columns[dependent.argmax()])
-    raise _no_finite_entropy(f"{column} is a linear function of the other columns")
+    # A column that varies only in its last digits is thin by itself.
+    shares = np.abs(directions[-1]) * np.linalg.norm(offsets, axis=0)
+    if (involved := np.flatnonzero(shares > 100 * rounding)).size:
+        column = dataset.describe(columns[involved[-1]])
+        raise _no_finite_entropy(f"{column} is a linear function of the other columns")
 
 
 def _no_finite_entropy(reason: str) -> ValueError:
