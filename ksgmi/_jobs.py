@@ -10,6 +10,7 @@ import math
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -119,7 +120,7 @@ class Runner:
         in_flight: deque[tuple[Tasks, Future[tuple[NDArray[np.float64], NDArray[np.int32]]]]] = (
             deque()
         )
-        most_in_flight = max(2 * (os.cpu_count() or 1), 16)
+        most_in_flight = max(2 * count_workers(executor), 16)
         try:
             for tasks in jobs:
                 selection = columns_in(tasks)
@@ -136,6 +137,14 @@ class Runner:
         finally:
             for _, future in in_flight:
                 future.cancel()
+
+
+def count_workers(executor: Executor) -> int:
+    """How many jobs an executor runs at once. The interface does not say, so this is a guess."""
+    client = getattr(executor, "_client", None)
+    if client is not None and hasattr(client, "nthreads"):  # Dask
+        return int(sum(client.nthreads().values()))
+    return getattr(executor, "_max_workers", None) or os.cpu_count() or 1
 
 
 def columns_in(tasks: Tasks) -> Ascending:
@@ -157,7 +166,11 @@ def _positions(tasks: Tasks, selection: Ascending) -> Tasks:
 def _score_panel(
     panel: Panel, tasks: Tasks, widths: Sequence[int], settings: Settings
 ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-    return _estimate(panel.prepare(settings), tasks, widths, settings)
+    # Dask unpacks arrays in place, wherever they lie in its message.
+    aligned = partial(np.require, requirements="A")
+    times = None if panel.times is None else aligned(panel.times)
+    panel = Panel(list(map(aligned, panel.blocks)), panel.labels, times)
+    return _estimate(panel.prepare(settings), aligned(tasks), widths, settings)
 
 
 def _estimate(
