@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -44,15 +45,14 @@ def _cpu_quota() -> int:
         match _numbers_in(
             group / "cpu.max", group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us"
         ):
-            case [quota, period]:
+            case [quota, period] if quota and period:
                 quotas.append(math.ceil(quota / period))
     return min(quotas)
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
     """This process's control groups, of version 1 or 2, and their ancestors."""
-    for line in _text_of(OWN_CGROUPS).splitlines():
-        _, controllers, path = line.split(":", 2)
+    for controllers, path in re.findall(r"^\d+:(.*?):(.*)", _text_of(OWN_CGROUPS), re.MULTILINE):
         if not controllers or controller in controllers.split(","):
             mount = CGROUP_ROOT / (controllers and controller)
             group = Path(path.lstrip("/"))

@@ -144,6 +144,7 @@ def to_correlation(mi: Any, *, base: float = math.e) -> Any:
     """
     if np.asarray(mi).dtype.kind not in "fiu":
         raise TypeError(f"mi must hold real numbers, not {np.asarray(mi).dtype}")
-    nats = np.maximum(mi, 0.0) * math.log(check_base("base", base))
-    correlation = np.sqrt(np.abs(np.expm1(-2 * nats)))
+    with np.errstate(over="ignore"):
+        exponent = np.maximum(mi, 0.0) * (-2 * math.log(check_base("base", base)))
+    correlation = np.sqrt(np.abs(np.expm1(exponent)))
     return float(correlation) if np.ndim(correlation) == 0 else correlation

@@ -1,8 +1,12 @@
-"""The estimators straight from their definitions, on matrices of all distances."""
+"""The estimators straight from their definitions, on matrices of all distances.
+
+A variable is an array, or a dict of columns. Text is labels. There is no dither, so tied numbers
+give the right terms only for rows with k or more exact copies.
+"""
 
 import numpy as np
 from scipy.special import digamma, gammaln, ndtri
-from scipy.stats import rankdata
+from scipy.stats import hypergeom, rankdata
 
 
 def scaled(values, scale):
@@ -17,23 +21,39 @@ def scaled(values, scale):
     return values
 
 
-def distances(values, scale="normal", norm="max", theiler=0, labels=None):
-    """Between all rows; infinite within the window, which includes a row itself."""
-    n = len(labels if values is None else values)
-    result = np.zeros((n, n))
-    if values is not None:
-        values = scaled(values, scale)
-        gaps = np.abs(values[:, None] - values[None])
-        result = gaps.max(axis=2) if norm == "max" else np.sqrt((gaps**2).sum(axis=2))
-    if labels is not None:
-        result[np.not_equal.outer(labels, labels)] = np.inf
-    result[np.abs(np.subtract.outer(np.arange(n), np.arange(n))) <= theiler] = np.inf
-    return result
+def columns_of(variable):
+    if isinstance(variable, dict):
+        return list(variable.values())
+    return list(np.reshape(variable, (len(variable), -1)).T)
+
+
+def is_label(column):
+    return column.dtype.kind == "U"
+
+
+def distances(variable, scale="normal", norm="max", theiler=0, times=None):
+    """Between all rows; infinite across labels and within the window, a row itself included."""
+    columns = columns_of(variable)
+    times = np.arange(len(columns[0])) if times is None else times
+    result = np.where(np.abs(np.subtract.outer(times, times)) <= theiler, np.inf, 0)
+    for column in columns:
+        if is_label(column):
+            codes = np.unique(column, return_inverse=True)[1]
+            result[np.not_equal.outer(codes, codes)] = np.inf
+        else:
+            values = scaled(column, scale)
+            gaps = np.abs(values - values.T)
+            result = np.maximum(result, gaps) if norm == "max" else result + gaps**2
+    return result if norm == "max" else np.sqrt(result)
+
+
+def class_sizes(space):
+    return np.isfinite(space).sum(axis=1) + 1
 
 
 def radii(joint, k):
     """Each row's distance to its k-th neighbour, with k capped by the size of its class."""
-    k = np.minimum(k, np.isfinite(joint).sum(axis=1))
+    k = np.clip(class_sizes(joint) - 1, 1, k)
     return np.take_along_axis(np.sort(joint, axis=1), k[:, None] - 1, axis=1), k
 
 
@@ -44,15 +64,35 @@ def terms(variables, given=None, k=3, algorithm=1):
         variables = [np.maximum(variable, given) for variable in variables]
     joint = np.max(variables, axis=0)
     radius, k = radii(joint, k)
-    n_given = n if given is None else (given < radius).sum(axis=1) + 1
-    total = digamma(k) + (m - 1) * digamma(n_given)
-    for variable in variables:
-        if algorithm == 1:
-            total -= digamma((variable < radius).sum(axis=1) + 1)
-        else:
+
+    def count(space):
+        return ((space < radius) | (space == 0)).sum(axis=1) + 1
+
+    is_copied = radius[:, 0] == 0
+    total = digamma(np.where(is_copied, count(joint), k))
+    total += (m - 1) * digamma(n if given is None else count(given))
+    total -= sum(digamma(count(variable)) for variable in variables)
+
+    measured = [each for each in variables if each[np.isfinite(each)].any()]
+    if algorithm == 2 and len(measured) > 1:
+        change = -(len(measured) - 1) / k
+        for variable in measured:
             extent = np.where(joint <= radius, variable, 0).max(axis=1, keepdims=True)
-            total -= digamma((variable <= extent).sum(axis=1))
-    return total - (m - 1) / k if algorithm == 2 else total
+            change += digamma(count(variable)) - digamma((variable <= extent).sum(axis=1))
+        total += np.where(is_copied, 0, change)
+
+    for row in np.flatnonzero(class_sizes(joint) == 1):
+        sizes = [np.isfinite(variable[row]).sum() + 1 for variable in variables]
+        total[row] = lone_term(*sizes, n if given is None else np.isfinite(given[row]).sum() + 1)
+    return total
+
+
+def lone_term(mx, my, mz):
+    """For a row alone in its cell: what makes its expected term zero under independence."""
+    m = np.arange(1, min(mx, my) + 1)
+    chance = hypergeom.pmf(m - 1, mz - 1, mx - 1, my - 1)
+    term = digamma(m) + digamma(mz) - digamma(mx) - digamma(my)
+    return -(chance[1:] @ term[1:]) / chance[0]
 
 
 def local_mutual_info(x, y, given=None, k=3, algorithm=1, **metric):
@@ -65,7 +105,8 @@ def mutual_info(x, y, **options):
 
 
 def total_correlation(X, k=3, algorithm=1, **metric):
-    return terms([distances(column, **metric) for column in X.T], None, k, algorithm).mean()
+    variables = [distances(column, **metric) for column in columns_of(X)]
+    return terms(variables, None, k, algorithm).mean()
 
 
 def entropy(x, k=3, norm="max", scale="standard", theiler=0):

@@ -67,6 +67,8 @@ class Columns:
         for key in keys:
             if isinstance(key, Hashable) and key in named:
                 yield named[key]
+            elif isinstance(key, bool):
+                yield []
             elif isinstance(key, Integral) and -self.n_columns <= int(key) < self.n_columns:
                 yield [int(key) % self.n_columns]
             else:

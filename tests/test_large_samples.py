@@ -1,0 +1,84 @@
+"""Samples too large for the oracle, against SciPy's k-d tree and across the kernel's own paths."""
+
+from functools import cache
+
+import numpy as np
+import oracle
+import pytest
+from samples import TIE_FREE, TIED
+from scipy.spatial import cKDTree
+from scipy.special import digamma
+
+import ksgmi
+
+pytestmark = pytest.mark.usefixtures("variant")
+
+SHAPES = TIE_FREE | TIED
+
+
+@cache
+def sample(shape, n, d):
+    return SHAPES[shape](np.random.default_rng(0), n, d)
+
+
+@cache
+def by_scipy(shape, n, widths, scale):
+    table = oracle.scaled(sample(shape, n, sum(widths)), scale)
+    x, y, z = np.split(table, np.cumsum(widths[:2]), axis=1)
+    radius = np.nextafter(cKDTree(table).query(table, [4], p=np.inf)[0][:, 0], 0)
+
+    def psi_of_count(*parts):
+        points = np.hstack(parts)
+        if not points.size:
+            return digamma(n)
+        counts = cKDTree(points).query_ball_point(points, radius, p=np.inf, return_length=True)
+        return digamma(counts).mean()
+
+    return digamma(3) + psi_of_count(z) - psi_of_count(x, z) - psi_of_count(y, z)
+
+
+def assert_matches_scipy(shape, n, widths, scale):
+    x, y, z = np.split(sample(shape, n, sum(widths)), np.cumsum(widths[:2]), axis=1)
+    actual = ksgmi.mutual_info(x, y, given=z if z.size else None, scale=scale)
+    assert actual == pytest.approx(by_scipy(shape, n, widths, scale), abs=1e-11)
+
+
+@pytest.mark.parametrize("scale", ["normal", "standard", None])
+@pytest.mark.parametrize("shape", TIE_FREE)
+def test_pairs_equal_scipy(shape, scale):
+    assert_matches_scipy(shape, 5000, (1, 1, 0), scale)
+
+
+@pytest.mark.parametrize("widths", [(1, 1, 1), (2, 2, 0), (1, 2, 3)])
+@pytest.mark.parametrize("shape", TIE_FREE)
+def test_vectors_and_conditions_equal_scipy(shape, widths):
+    assert_matches_scipy(shape, 1500, widths, None if shape == "unlike units" else "standard")
+
+
+def assert_paths_agree(x, y, **options):
+    """Local terms come from the general path, and a plain pair's mean from its own."""
+    terms = ksgmi.local_mutual_info(x, y, duplicates="keep", **options)
+    mean = ksgmi.mutual_info(x, y, duplicates="keep", **options)
+    assert mean == pytest.approx(terms.mean(), abs=1e-13)
+
+
+@pytest.mark.parametrize("scale", ["normal", "standard", None])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_pair_is_the_mean_of_its_local_terms(shape, scale):
+    for n, k, algorithm in [(40, 3, 1), (700, 1, 2), (1100, 60, 1), (3000, 10, 2), (9000, 3, 1)]:
+        assert_paths_agree(*sample(shape, n, 2).T, k=k, algorithm=algorithm, scale=scale)
+
+
+@pytest.mark.parametrize(
+    ("shape", "scale"),
+    [
+        ("gaussian", "normal"),
+        ("nearly functional", "normal"),
+        ("heavy tails", "standard"),
+        ("unlike units", None),
+        ("zero-inflated", "normal"),
+        ("rounded to 0.01", "normal"),
+    ],
+)
+def test_paths_agree_past_16_bit_row_numbers(shape, scale):
+    assert_paths_agree(*sample(shape, 100_000, 2).T, scale=scale)
