@@ -1,0 +1,295 @@
+"""Pictures of ksgmi's results.
+
+Each function draws on `ax`, or on a new figure sized to fit, and returns the axes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import leaves_list, linkage
+
+try:
+    import matplotlib.pyplot as plt
+    from matplotlib.ticker import MaxNLocator, NullLocator
+except ModuleNotFoundError as error:
+    raise ImportError("ksgmi.plot needs matplotlib: pip install 'ksgmi[plot]'") from error
+
+from ._inference.ranking import FeatureRanking
+from ._inference.stability import KStability
+from ._options import check_integer
+from ._selection import FeatureSelection
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["k_stability", "lags", "matrix", "ranking", "selection"]
+
+SCORE_LABEL = "mutual information"
+MUTED = "0.72"
+LONGEST_NAME = 36
+ROW_INCHES = 0.22
+# Names are left out where they would have to be smaller than this many points.
+SMALLEST_FONT = 3.5
+FALSE_DISCOVERY_RATE = 0.05
+# Ordering the leaves of a cluster tree at their best takes cubic time.
+MOST_OPTIMALLY_ORDERED = 500
+
+
+def ranking(result: Any, *, top: int | None = 30, ax: Axes | None = None) -> Axes:
+    """Draw scores as bars, best first, each with the level that noise reaches.
+
+    Parameters
+    ----------
+    result : FeatureRanking, Series or array
+        From `rank_features`, or from `mutual_info_scores`, which has no noise levels.
+    top : int or None, default 30
+        How many features to show; None shows all.
+    ax : matplotlib.axes.Axes, optional
+    """
+    is_report = isinstance(result, FeatureRanking)
+    scores = result.scores if is_report else _numbers("result", result, 1)
+    names = result.features if is_report else _index_of(result, "index", len(scores))
+    shown = _best(scores, top)
+    rows = np.arange(len(shown))
+    ax = _axes_for_rows(ax, names[shown])
+    if is_report:
+        is_found = result.qvalues[shown] <= FALSE_DISCOVERY_RATE
+        for bars, color, label in [
+            (is_found, "C0", f"significant (q ≤ {FALSE_DISCOVERY_RATE:g})"),
+            (~is_found, MUTED, "not significant"),
+        ]:
+            if bars.any():
+                ax.barh(rows[bars], scores[shown][bars], color=color, label=label)
+        edges = np.arange(len(shown) + 1) - 0.5
+        ax.stairs(
+            result.noise_levels[shown],
+            edges,
+            orientation="horizontal",
+            baseline=None,
+            color="C3",
+            linewidth=1.5,
+            label="noise level (95%)",
+        )
+        _legend_above(ax)
+    else:
+        ax.barh(rows, scores[shown])
+    for row in rows[np.isnan(scores[shown])]:
+        ax.text(0, row, " not scored", va="center", color="0.4", fontsize="small")
+    ax.set_xlabel(SCORE_LABEL + _share_shown(len(shown), len(scores)))
+    return ax
+
+
+def selection(result: FeatureSelection, *, ax: Axes | None = None) -> Axes:
+    """Draw each chosen feature's gain, in the order of choice, beside its score on its own.
+
+    Parameters
+    ----------
+    result : FeatureSelection
+        From `select_features`.
+    ax : matplotlib.axes.Axes, optional
+    """
+    _require(result, FeatureSelection, "select_features")
+    ax = _axes_for_rows(ax, result.features)
+    rows = np.arange(len(result))
+    for criterion in dict.fromkeys(result.criteria):
+        steps = result.criteria == criterion
+        ax.barh(rows[steps], result.gains[steps], label=f"gain ({criterion})")
+    if len(result):
+        ax.plot(result.scores, rows, "o", color="0.2", markersize=4, label="score alone")
+        _legend_above(ax)
+    else:
+        ax.text(0.5, 0.5, "no features chosen", ha="center", va="center", transform=ax.transAxes)
+    ax.set_xlabel(f"{SCORE_LABEL}\nstopped: {result.stop_reason}")
+    return ax
+
+
+def matrix(
+    scores: Any, *, names: Sequence[Any] | None = None, cluster: bool = True, ax: Axes | None = None
+) -> Axes:
+    """Draw a matrix of scores as a heat map, with dependent columns side by side.
+
+    The diagonal of a symmetric matrix would drown the rest, so it is left blank, as NaN is.
+
+    Parameters
+    ----------
+    scores : DataFrame or array of shape (p, p) or (p, q)
+        From `mutual_info_matrix`.
+    names : sequence, optional
+        The names of a square matrix's columns, if `scores` does not hold them.
+    cluster : bool, default True
+        Order rows and columns by average-linkage clustering.
+    ax : matplotlib.axes.Axes, optional
+    """
+    values = _numbers("scores", scores, 2)
+    n_rows, n_columns = values.shape
+    row_names = _index_of(scores, "index", n_rows)
+    column_names = _index_of(scores, "columns", n_columns)
+    if names is not None:
+        if values.shape != (len(names), len(names)):
+            raise ValueError(f"names has {len(names)} entries, but scores has shape {values.shape}")
+        row_names = column_names = np.fromiter(names, dtype=object)
+    is_symmetric = np.array_equal(values, values.T, equal_nan=True)
+    if is_symmetric:
+        np.fill_diagonal(values, np.nan)
+
+    rows, columns = np.arange(n_rows), np.arange(n_columns)
+    strengths = np.fmax(values, 0)
+    if cluster and is_symmetric:
+        rows = columns = _leaf_order(np.exp(-strengths[np.triu_indices(n_rows, 1)]), n_rows)
+    elif cluster:
+        rows, columns = _leaf_order(strengths, n_rows), _leaf_order(strengths.T, n_columns)
+
+    if ax is None:
+        height, width = np.clip(ROW_INCHES * np.array(values.shape), 3, 10)
+        ax = _new_axes(width + _margin(row_names) + 1.2, height + _margin(column_names) + 0.3)
+    image = ax.imshow(values[np.ix_(rows, columns)], vmin=0, aspect="auto", interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label=SCORE_LABEL, fraction=0.05, aspect=30)
+    _name_ticks(ax, "y", row_names[rows])
+    _name_ticks(ax, "x", column_names[columns])
+    ax.tick_params(axis="x", labelrotation=90)
+    return ax
+
+
+def k_stability(result: KStability, *, top: int | None = 10, ax: Axes | None = None) -> Axes:
+    """Draw each feature's score against k. Lines that cross mean that the ranking depends on k.
+
+    Parameters
+    ----------
+    result : KStability
+        From `ksgmi.k_stability`.
+    top : int or None, default 10
+        How many of the best features get a name, a colour and error bars. The rest are grey.
+    ax : matplotlib.axes.Axes, optional
+    """
+    _require(result, KStability, "k_stability")
+    shown = _best(result.scores.mean(axis=1), top)
+    if ax is None:
+        ax = _new_axes(6 + _margin(result.features[shown]), max(4, ROW_INCHES * len(shown)))
+    ax.plot(result.ks, np.delete(result.scores, shown, axis=0).T, color=MUTED, linewidth=0.6)
+    lines = [
+        ax.errorbar(result.ks, result.scores[each], result.spread[each], marker="o", markersize=4)
+        for each in shown
+    ]
+    labels = _labels(result.features[shown])
+    ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    ax.set(xscale="log", xlabel="k (neighbours)", ylabel=SCORE_LABEL)
+    ax.set_xticks(result.ks, list(map(str, result.ks)))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.set_title(f"{result.verdict}: rank correlation {result.spearman:.2f}")
+    return ax
+
+
+def lags(scores: Any, lags: Iterable[int] | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw scores against lag, and mark the highest.
+
+    Parameters
+    ----------
+    scores : Series or array
+        From `lagged_mutual_info`.
+    lags : iterable of int, optional
+        The lags that were scored. A Series holds them already.
+    ax : matplotlib.axes.Axes, optional
+    """
+    values = _numbers("scores", scores, 1)
+    if lags is None and not hasattr(scores, "iloc"):
+        raise TypeError("lags must be given unless scores is a pandas Series indexed by lag")
+    steps = np.asarray(scores.index if lags is None else list(lags))
+    if steps.shape != values.shape:
+        raise ValueError(f"lags has {len(steps)} entries, but scores has {len(values)}")
+    ax = _new_axes(6.4, 3.6) if ax is None else ax
+    order = np.argsort(steps)
+    (line,) = ax.plot(steps[order], values[order], marker="." if len(steps) <= 100 else "")
+    if not np.isnan(values).all():
+        peak = np.nanargmax(values)
+        label = f"highest at lag {steps[peak]}"
+        ax.plot(steps[peak], values[peak], "o", color=line.get_color(), label=label)
+        _legend_above(ax)
+    ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="lag", ylabel=SCORE_LABEL)
+    return ax
+
+
+def _require(result: object, report: type, source: str) -> None:
+    if not isinstance(result, report):
+        raise TypeError(f"result must come from ksgmi.{source}, not be a {type(result).__name__}")
+
+
+def _numbers(name: str, data: Any, ndim: int) -> NDArray[np.float64]:
+    try:
+        values = np.array(data, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must hold scores, not be a {type(data).__name__}") from None
+    if values.ndim != ndim or not values.size:
+        raise ValueError(f"{name} must be {ndim}-D and not empty, but has shape {values.shape}")
+    return values
+
+
+def _index_of(data: Any, axis: str, length: int) -> NDArray[Any]:
+    """A pandas object's labels along an axis, or else positions."""
+    return np.fromiter(getattr(data, axis) if hasattr(data, "iloc") else range(length), object)
+
+
+def _best(scores: NDArray[np.float64], top: int | None) -> NDArray[np.intp]:
+    count = None if top is None else check_integer("top", top, 1)
+    return np.argsort(-scores, kind="stable")[:count]
+
+
+def _share_shown(n_shown: int, total: int) -> str:
+    return f" (best {n_shown} of {total:,} features)" if n_shown < total else ""
+
+
+def _leaf_order(data: NDArray[np.float64], count: int) -> NDArray[Any]:
+    """Cluster `count` items, given as condensed distances or as rows of coordinates."""
+    if count < 3:
+        return np.arange(count)
+    return leaves_list(linkage(data, "average", optimal_ordering=count <= MOST_OPTIMALLY_ORDERED))
+
+
+def _labels(names: Iterable[Any]) -> list[str]:
+    """Cut long names in the middle, since they tend to differ at an end, and disarm mathtext."""
+    half = LONGEST_NAME // 2
+    texts = (
+        text if len(text) <= LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
+        for text in map(str, names)
+    )
+    return [text.replace("$", r"\$") for text in texts]
+
+
+def _margin(names: Iterable[Any]) -> float:
+    """About how many inches the longest name takes."""
+    return 0.075 * max(map(len, _labels(names)), default=0)
+
+
+def _new_axes(width: float, height: float) -> Axes:
+    return plt.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def _axes_for_rows(ax: Axes | None, names: NDArray[Any]) -> Axes:
+    """Axes with one named row for each feature, from the top down."""
+    if ax is None:
+        ax = _new_axes(6 + _margin(names), 1.5 + min(ROW_INCHES * max(len(names), 4), 16))
+    _name_ticks(ax, "y", names)
+    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
+    ax.axvline(0, color="0.2", linewidth=0.8)
+    return ax
+
+
+def _name_ticks(ax: Axes, axis: str, names: NDArray[Any]) -> None:
+    """Name each row or column in a font small enough not to overlap."""
+    ticks, pixels = (ax.xaxis, ax.bbox.width) if axis == "x" else (ax.yaxis, ax.bbox.height)
+    # The layout engine has yet to take the room for the names out of the axes.
+    size = min(9, 0.75 * 72 * pixels / ax.figure.dpi / max(len(names), 1))
+    if size < SMALLEST_FONT:
+        ticks.set_ticks([])
+    else:
+        ticks.set_ticks(range(len(names)), _labels(names), fontsize=size)
+
+
+def _legend_above(ax: Axes) -> None:
+    """Above the axes no bar or line can be in the way."""
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, fontsize="small")
