@@ -1,0 +1,81 @@
+"""Importing and calling ksgmi leaves the program around it as it was."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from isolation import run_python
+
+import ksgmi
+
+CALLS = """
+import numpy as np, ksgmi
+
+X = np.random.default_rng(0).normal(size=(2000, 4))
+x, y, z = X.T[:3]
+ksgmi.mutual_info(x, y.round(1), given=z, n_threads=2)
+ksgmi.mutual_info_matrix(X, n_threads=2)
+ksgmi.entropy(X)
+ksgmi.independence_test(x, y, permutations=19)
+ksgmi.confidence_interval(x, y)
+ksgmi.select_features(X, x + y, 2)
+"""
+
+GLOBAL_STATE = """
+import ctypes, gc, logging, os, pickle, random, signal, sys, threading, warnings
+import numpy as np, scipy.special
+
+def global_state():
+    return {
+        "environment": dict(os.environ),
+        "signals": [signal.getsignal(number) for number in signal.valid_signals()],
+        "blocked signals": signal.pthread_sigmask(signal.SIG_BLOCK, []),
+        "warning filters": list(warnings.filters),
+        "logging": (logging.root.level, list(logging.root.handlers)),
+        "random": (random.getstate(), pickle.dumps(np.random.get_state())),
+        "float errors": (np.geterr(), scipy.special.geterr()),
+        "printing": np.get_printoptions(),
+        "subnormals": str(sys.float_info.min / 4),
+        "interpreter": (list(sys.path), sys.getrecursionlimit(), gc.isenabled(), sys.excepthook),
+        "threads": threading.enumerate(),
+    }
+"""
+
+
+def test_no_global_state_changes_and_nothing_is_printed():
+    report = "print([name for name, value in global_state().items() if value != before[name]])"
+    assert run_python(f"{GLOBAL_STATE}\nbefore = global_state()\n{CALLS}\n{report}") == (0, "[]\n")
+
+
+def test_n_threads_does_not_outlast_its_call():
+    before = ksgmi._platform.openmp_limit()
+    ksgmi.mutual_info(range(50_000), range(50_000), n_threads=before + 1)
+    assert ksgmi._platform.openmp_limit() == before
+
+
+def test_arrays_need_no_heavy_package():
+    status, output = run_python(f"{CALLS}\nimport sys; print(*sys.modules)")
+    heavy = {"dask", "matplotlib", "narwhals", "pandas", "polars", "scipy.stats", "sklearn", "tqdm"}
+    assert status == 0, output
+    assert heavy.intersection(output.split()) == set()
+
+
+def test_the_source_folder_explains_its_missing_kernel(tmp_path):
+    compiled = shutil.ignore_patterns("*.so", "__pycache__")
+    shutil.copytree(Path(ksgmi.__file__).parent, tmp_path / "ksgmi", ignore=compiled)
+    _, output = run_python("import ksgmi", "-S", PYTHONPATH=str(tmp_path))
+    assert f"ImportError: ksgmi was imported from {tmp_path / 'ksgmi'}, which has no" in output
+
+
+def test_the_environment_picks_a_variant():
+    source = "import ksgmi; ksgmi.show_config(); print(ksgmi._backend.core.__name__)"
+    _, output = run_python(source, KSGMI_VARIANT="baseline")
+    assert ["variant", "baseline"] in map(str.split, output.splitlines())
+    assert output.endswith("ksgmi._core_baseline\n")
+    _, output = run_python(source, KSGMI_VARIANT="quantum")
+    assert "ImportError: KSGMI_VARIANT is 'quantum', but this CPU runs ('baseline'" in output
+
+
+def test_show_config_refuses_an_unknown_mode():
+    with pytest.raises(ValueError, match="mode must be 'stdout' or 'dicts', not 'json'"):
+        ksgmi.show_config("json")
