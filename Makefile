@@ -12,17 +12,30 @@ BUILD_FILES := pyproject.toml $(wildcard meson.build meson.options meson_options
 # installed package.
 INSTALLED := PYTHONSAFEPATH=1
 
-.PHONY: help demo test bench lint dev clean
+.PHONY: help demo test sanitize bench lint dev clean
 .SECONDARY:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
 
 demo: $(VENV)/demo/installed ## Rank a real table's features and score all its pairs
 	$(INSTALLED) $(<D)/bin/python examples/demo.py
 
 test: $(VENV)/test/installed ## Run the tests; ARGS goes to pytest
 	$(INSTALLED) $(<D)/bin/pytest $(ARGS)
+
+# Python is not built with the sanitizer, so its runtime is preloaded, and libstdc++ for it to hook.
+SANITIZED = $(INSTALLED) \
+	LD_PRELOAD="$(shell gcc -print-file-name=libasan.so) libstdc++.so.6" \
+	ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1:detect_leaks=0 \
+	UBSAN_OPTIONS=abort_on_error=1:halt_on_error=1:print_stacktrace=1
+VARIANTS = $$($(SANITIZED) $(<D)/bin/python -c "import ksgmi._backend as b; print(*b.AVAILABLE_VARIANTS)")
+
+sanitize: $(VENV)/sanitize/installed ## Run the tests under AddressSanitizer and UBSan; needs gcc
+	set -e; variants="$(VARIANTS)"; for variant in $$variants; do \
+	    KSGMI_VARIANT=$$variant $(SANITIZED) $(<D)/bin/pytest --capture=sys \
+	        -m "not uninstrumented" -k "$$variant or not (baseline or avx)" $(ARGS); \
+	done
 
 bench: $(VENV)/bench/installed ## Time ksgmi against its peers; try ARGS=--help
 	$(INSTALLED) $(<D)/bin/python bench $(ARGS)
@@ -43,22 +56,32 @@ clean: ## Remove the environments, builds and caches
 $(VENV)/%/bin/pip:
 	$(PYTHON) -m venv $(VENV)/$*
 
-# The kernel is compiled once, into a wheel that demo, test and bench all install.
-$(VENV)/wheel/built: $(PACKAGE_FILES) $(BUILD_FILES) | $(VENV)/wheel/bin/pip
-	@echo "Compiling ksgmi; this takes a minute or two."
+# The kernel is compiled once into a wheel that demo, test and bench share, and once for sanitize.
+$(VENV)/%/built: $(PACKAGE_FILES) $(BUILD_FILES) | $(VENV)/%/bin/pip
+	@echo "Compiling ksgmi; this takes a few minutes."
 	rm -f $(@D)/*.whl
-	$(PIP) wheel --no-deps --wheel-dir $(@D) .
+	$(PIP) wheel --no-deps --wheel-dir $(@D) $(SANITIZERS:%=-Csetup-args=%) $(BUILD_ARGS) .
 	@touch $@
+
+$(VENV)/sanitize/built: export CC := gcc
+$(VENV)/sanitize/built: SANITIZERS := -Db_sanitize=address,undefined -Doptimization=1
+
+# pip would keep an older build of the same version, hence the forced first step.
+define install_with_extra
+$(PIP) install --force-reinstall --no-deps $(<D)/*.whl
+$(PIP) install "$$(echo $(<D)/*.whl)[$(1)]"
+@touch $@
+endef
 
 EXTRA_demo := sklearn
 EXTRA_test := test
 EXTRA_bench := bench
 
-# pip would keep an older build of the same version, hence the forced first step.
 $(VENV)/%/installed: $(VENV)/wheel/built | $(VENV)/%/bin/pip
-	$(PIP) install --force-reinstall --no-deps $(<D)/*.whl
-	$(PIP) install "$$(echo $(<D)/*.whl)[$(EXTRA_$*)]"
-	@touch $@
+	$(call install_with_extra,$(EXTRA_$*))
+
+$(VENV)/sanitize/installed: $(VENV)/sanitize/built
+	$(call install_with_extra,test)
 
 $(VENV)/lint/ready: pyproject.toml | $(VENV)/lint/bin/pip
 	$(PYTHON) -c "$$LIST_REQUIREMENTS" lint > $(@D)/requirements.txt

@@ -34,14 +34,16 @@ c_args = [
 sanitize = get_option('b_sanitize') not in ['none', '', []]
 bounds_checks = sanitize.to_string('True', 'False')
 if sanitize
-  c_args += '-DKSGMI_SANITIZE=1'
+  # gcc's `undefined` leaves this check out. Line numbers alone make a much faster build than -g.
+  c_args += ['-DKSGMI_SANITIZE=1', '-fsanitize=float-cast-overflow', '-g1', '-fno-unroll-loops']
 endif
 
 variants = {'baseline': []}
 avx2 = ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']
 avx512 = avx2 + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mprefer-vector-width=512']
 if (
-  host_machine.cpu_family() == 'x86_64'
+  get_option('dispatch')
+  and host_machine.cpu_family() == 'x86_64'
   and cc.has_multi_arguments(avx512)
   and cc.links('int main(void) { return __builtin_cpu_supports("avx512vl"); }')
 )
@@ -72,10 +74,20 @@ foreach module : ['_platform', 'cython_api']
   )
 endforeach
 
+# Keeps the Cython sources, and any bytecode or old builds beside them, out of the wheel.
+list_unshipped = '''
+from pathlib import Path
+from sys import argv
+package = Path(argv[1])
+for path in package.rglob("*"):
+    if path.suffix not in (".py", ".pyi", ".pxd", ".typed"):
+        print(path.relative_to(package))
+'''
+package = meson.current_source_dir() / 'ksgmi'
+unshipped = run_command(py, '-c', list_unshipped, package, check: true).stdout().splitlines()
 install_subdir(
   'ksgmi',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_directories: ['_kernel', '__pycache__', '_input/__pycache__'],
-  exclude_files: ['_core.pyx', '_platform.pyx', 'cython_api.pyx'],
+  exclude_files: unshipped,
 )

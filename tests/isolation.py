@@ -19,7 +19,7 @@ def run_python(source, *flags, **environment):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
     with subprocess.Popen(
         [sys.executable, "-P", *flags, "-c", source],
-        env=inherited | {"PYTHONPATH": str(Path(__file__).parent)} | environment,
+        env=inherited | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

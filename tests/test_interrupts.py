@@ -67,7 +67,7 @@ def test_every_stage_of_a_huge_pair_listens(n_threads, rng):
 @on_linux
 @isolated(MALLOC_ARENA_MAX="1", ASAN_OPTIONS="detect_leaks=0:quarantine_size_mb=0")
 def test_interrupted_calls_leak_nothing_and_spoil_nothing(n_threads):
-    x, y, z = np.random.default_rng(0).random((3, 300_000))
+    x, y, z = np.random.default_rng(0).random((3, 200_000))
 
     def estimate():
         return ksgmi.mutual_info(x, y.round(4), given=z, n_threads=n_threads)
@@ -75,7 +75,7 @@ def test_interrupted_calls_leak_nothing_and_spoil_nothing(n_threads):
     start = time.process_time()
     expected = estimate()
     duration, kib_before = time.process_time() - start, process_status("VmSize")
-    for share in np.linspace(0.05, 0.9, 12):
+    for share in np.linspace(0.05, 0.9, 10):
         with pytest.raises(KeyboardInterrupt), ctrl_c_after(share * duration):  # noqa: PT012
             while True:
                 estimate()

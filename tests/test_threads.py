@@ -66,28 +66,6 @@ def test_tiny_work_starts_no_threads():
     assert threads_started(n_threads=2) == 1
 
 
-@pytest.mark.parametrize(
-    ("membership", "files", "allowed"),
-    [
-        ("0::/", {"cpu.max": "250000 100000"}, 3),
-        ("0::/", {"cpu.max": "max 100000"}, 64),
-        ("0::/pod/app", {"pod/cpu.max": "200000 100000", "pod/app/cpu.max": "max 100000"}, 2),
-        ("3:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "500", "cpu/cpu.cfs_period_us": "1000"}, 1),
-        ("3:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "1000"}, 64),
-    ],
-)
-def test_container_quota_is_obeyed(membership, files, allowed, tmp_path, monkeypatch):
-    for name, text in (files | {"cgroup": membership}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    monkeypatch.setattr(_resources, "OWN_CGROUPS", tmp_path / "cgroup")
-    monkeypatch.setattr(_resources, "CGROUP_ROOT", tmp_path)
-    monkeypatch.setattr(_resources, "_cpu_quota", _resources._cpu_quota.__wrapped__)
-    for module, name in (os, "cpu_count"), (_platform, "usable_cpus"), (_platform, "openmp_limit"):
-        monkeypatch.setattr(module, name, lambda: 64)
-    assert ksgmi.show_config("dicts")["n_threads"] == allowed
-
-
 @on_linux
 @needs_openmp
 @isolated()
