@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +21,15 @@ from scipy.special import digamma
 from .._dataset import Panel
 from .._options import Settings
 from .rows import Floats, Rows, take
+from .trend import ROWS_PER_TERM
 
 LARGEST_AUTOMATIC_K = 16
 # However slow the series, a neighbourhood and a window stay within these shares of the rows.
 LARGEST_NEIGHBOURHOOD = 1 / 20
 LARGEST_WINDOW = 1 / 4
+# Sizes of a prediction error, against the column's own standard deviation.
+WELL_PREDICTED = 0.6
+MERE_ROUNDING = 1e-10
 
 
 class Delayed(NamedTuple):
@@ -74,6 +78,29 @@ class Series:
         ]
         return np.concatenate(blocks).T
 
+    def with_innovations(self, embedding: Embedding) -> tuple[Series, range]:
+        """Append y's columns, less their linear prediction from the condition, and say where.
+
+        Subtracting a function of the condition leaves the information as it is. But a slow series
+        differs from its own past by less than the radius of a neighbourhood, which hides what
+        else it depends on.
+        """
+        target, condition = embedding.y[0].columns, [p for p in embedding.condition if p.columns]
+        if not condition:
+            return self, target
+        start = max(part.delay for part in condition)
+        is_number = [column not in self.labels for part in condition for column in part.columns]
+        predictors = self.delayed(condition, start)[:, is_number]
+        innovations = self.values[:, target]
+        for place, column in enumerate(target):
+            if column not in self.labels:
+                innovations[start:, place] = _innovation(self.values[start:, column], predictors)
+
+        n_before = self.values.shape[1]
+        labels = self.labels | {n_before + target.index(c) for c in self.labels if c in target}
+        series = replace(self, values=np.vstack([self.values.T, innovations.T]).T, labels=labels)
+        return series, range(n_before, n_before + len(target))
+
     def estimate(self, settings: Settings, embedding: Embedding) -> float:
         """The information in nats, from all the rows that the embedding can use, or NaN."""
         parts = embedding.parts
@@ -107,6 +134,21 @@ class Series:
         n_subsamples = math.ceil(clump / LARGEST_AUTOMATIC_K)
         k = max(round(clump / n_subsamples), settings.k)
         return settings._replace(theiler=window, k=k), n_subsamples
+
+
+def _innovation(values: Floats, predictors: Floats) -> Floats:
+    """The error of a linear fit, scaled up to the size of the values, if the fit is good."""
+    design = np.column_stack([np.ones(len(values)), predictors])
+    complete = ~np.isnan(values + design.sum(axis=1))
+    if np.count_nonzero(complete) < ROWS_PER_TERM * design.shape[1] or not values[complete].std():
+        return values
+    weights = np.linalg.lstsq(design[complete], values[complete])[0]
+    # Row by row, so that equal rows have exactly equal errors.
+    errors: Floats = values - (design * weights).sum(axis=1)
+    size = float(errors[complete].std() / values[complete].std())
+    if size > WELL_PREDICTED:
+        return values
+    return errors / size if size > MERE_ROUNDING else 0 * errors
 
 
 def _interleave(rows: Rows, count: int) -> list[Rows]:

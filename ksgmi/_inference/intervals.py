@@ -15,9 +15,7 @@ from .._options import BatchOptions, parse_options
 from .._progress import Progress
 from .._single import complete_rows
 from .permutations import Seed, parse_rng
-from .subsamples import Estimates, draw_partitions, standard_errors
-
-DEGREES_OF_FREEDOM = 72
+from .subsamples import FINE, Estimates, draw_partitions, standard_errors
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +83,7 @@ def confidence_interval(
     if math.isnan(nats):
         refuse(dataset, table)
 
-    partitions = draw_partitions(dataset, DEGREES_OF_FREEDOM, generator)
+    partitions = draw_partitions(dataset, FINE, generator)
     columns = range(dataset.n_columns)
     wanted = Estimates([list(columns)], widths, [settings.k])
     with Progress(math.prod(partitions.shape[:2]), settings.progress, "estimates") as progress:

@@ -13,9 +13,6 @@ from .rows import Rows, normal_scores
 if TYPE_CHECKING:
     from .._core import Table
 
-# Larger neighbourhoods blur the dependence on the condition; smaller ones leave more rows in place.
-SMALLEST_NEIGHBOURHOOD = 3
-
 
 class Groups(NamedTuple):
     """Row numbers, one group after another."""
@@ -50,28 +47,31 @@ class Condition:
     def neighbourhoods(self) -> Groups:
         """Halve the strata across their widest number until they are small or all equal."""
         rows, sizes = self.strata
+        # Larger groups blur the dependence on the condition, and smaller ones cost power by
+        # leaving more rows in place. Pairs are worth it only along a single number.
+        smallest = 2 if len(self.numbers) == 1 else 3
         while self.numbers.size and rows.size:
             starts = sizes.cumsum() - sizes
             values = self.numbers[:, rows]
             widths = np.maximum.reduceat(values, starts, 1) - np.minimum.reduceat(values, starts, 1)
-            is_cut = (sizes >= 2 * SMALLEST_NEIGHBOURHOOD) & widths.any(axis=0)
+            is_cut = (sizes >= 2 * smallest) & widths.any(axis=0)
             if not is_cut.any():
                 break
             widest = values[widths.argmax(axis=0).repeat(sizes), np.arange(len(rows))]
             order = np.lexsort((widest, starts.repeat(sizes)))
             rows = rows[order]
-            cuts = _best_cuts(widest[order], starts, sizes)[is_cut]
+            cuts = _best_cuts(widest[order], starts, sizes, smallest)[is_cut]
             sizes = np.diff(np.sort(np.concatenate([starts, cuts])), append=len(rows))
         return Groups(rows, sizes)
 
 
-def _best_cuts(ascending: NDArray[np.float64], starts: Rows, sizes: Rows) -> Rows:
+def _best_cuts(ascending: NDArray[np.float64], starts: Rows, sizes: Rows, smallest: int) -> Rows:
     """Where to cut each sorted run to leave the least variance, which keeps ties together."""
     places = np.arange(len(ascending))
     centred = ascending - (np.add.reduceat(ascending, starts) / sizes).repeat(sizes)
     n_before = places - starts.repeat(sizes)
     n_after = sizes.repeat(sizes) - n_before
     gains = (centred.cumsum() - centred) ** 2 / np.maximum(n_before * n_after, 1)
-    gains[np.minimum(n_before, n_after) < SMALLEST_NEIGHBOURHOOD] = -1
+    gains[np.minimum(n_before, n_after) < smallest] = -1
     is_best = gains == np.maximum.reduceat(gains, starts).repeat(sizes)
     return np.maximum.reduceat(places * is_best, starts)

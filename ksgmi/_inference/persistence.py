@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .rows import Floats
+from .rows import Floats, normal_scores
+
+if TYPE_CHECKING:
+    from .._core import Table
 
 NEGLIGIBLE_CORRELATION = 0.01
-# Beyond this lag, the lags that are measured grow geometrically.
-LAGS_PER_SPAN = 8
+# The lags that are measured grow by one in this many.
+LAG_GROWTH = 8
 FEWEST_PAIRS = 10
 
 
@@ -42,13 +45,26 @@ class Signal:
         return float((total / n_pairs - self._chance) / (self._perfect - self._chance))
 
 
-def correlation_time(first: Sequence[Signal], second: Sequence[Signal], n_steps: int) -> float:
+def _signals(table: Table, variable: range) -> list[Signal]:
+    signals = []
+    for column in variable:
+        if table.profile(column)[2]:
+            signals.append(Signal(table.scaled(column), is_label=True))
+        else:
+            # Magnitudes stay alike even where the sign flips at every step.
+            scores = normal_scores(table, column)
+            signals += [Signal(scores), Signal(np.abs(scores))]
+    return signals
+
+
+def correlation_time(table: Table, x: range, y: range) -> float:
     """The steps that are worth one independent row: 1 + 2 Σ r₁(lag) r₂(lag), by Bartlett's formula.
 
     It is 1 if either variable is white noise. A variable counts as its most persistent signal.
     """
+    first, second = _signals(table, x), _signals(table, y)
     total, lag, counted = 1.0, 1, 0
-    while lag <= n_steps // 2:
+    while lag <= table.n_rows // 2:
         one, other = (
             np.max([signal.autocorrelation(lag) for signal in signals], initial=0)
             for signals in (first, second)
@@ -58,5 +74,5 @@ def correlation_time(first: Sequence[Signal], second: Sequence[Signal], n_steps:
         if not math.isnan(one * other):
             total += 2 * float(one * other) * (lag - counted)
             counted = lag
-        lag += 1 + lag // LAGS_PER_SPAN
+        lag += 1 + lag // LAG_GROWTH
     return total

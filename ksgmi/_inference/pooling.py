@@ -105,7 +105,7 @@ def _further_draws(pools: list[Pool], scores: Floats, permutations: int) -> list
         if count:
             # If r of p features exceed all of n draws, their q-value is p / (r n).
             needed = min(pool.n_features / (total * FINEST_QVALUE), pool.most_draws)
-            size = min(GROWTH * len(pool.null), max(permutations, int(needed) - 1))
+            size = min(GROWTH * len(pool.null), max(permutations, int(needed)))
             if size > len(pool.null):
                 wanted.append((pool, size - len(pool.null)))
     return wanted

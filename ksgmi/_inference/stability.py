@@ -19,13 +19,12 @@ from .._results import TableReport, names_of
 from .execution import with_target
 from .permutations import Seed, parse_rng
 from .rows import Floats, Rows
-from .subsamples import Estimates, draw_partitions, standard_errors
+from .subsamples import ROUGH, Estimates, draw_partitions, standard_errors
 
 Verdict = Literal["stable", "borderline", "unreliable", "no signal"]
 
 STABLE_ABOVE = 0.9
 UNRELIABLE_BELOW = 0.7
-DEGREES_OF_FREEDOM = 36
 # The chance that any column of pure noise is taken for a signal.
 FALSE_SIGNAL_RATE = 0.05
 # Noise ties for last place. Only a few such columns count, or hundreds would hide any disorder.
@@ -150,7 +149,7 @@ def _check_ks(ks: Iterable[int]) -> tuple[int, ...]:
 def _spread(dataset: Dataset, ks: tuple[int, ...], rng: np.random.Generator) -> tuple[Floats, Rows]:
     """The standard errors of all the scores, and their degrees of freedom."""
     features, target, settings = dataset.spans["X"], dataset.spans["y"], dataset.settings
-    partitions = draw_partitions(dataset, DEGREES_OF_FREEDOM, rng)
+    partitions = draw_partitions(dataset, ROUGH, rng)
     total = math.prod(partitions.shape[:2]) * len(features) * len(ks)
     results = []
     with Progress(total, settings.progress, "estimates") as progress:

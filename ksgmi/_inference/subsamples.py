@@ -21,10 +21,19 @@ from .execution import ordered_map
 from .rows import Floats, Rows, take
 
 MOST_PARTS = 10
-# Variance falls as 1 / n only in parts well above k, so there are fewer parts if need be.
-PREFERRED_PART = 50
-PREFERRED_PART_PER_K = 10
 SPARE_ROWS = 10
+
+
+class Precision(NamedTuple):
+    """The degrees of freedom to reach, and the size of a part to aim for, in multiples of k."""
+
+    freedom: int
+    rows_per_k: int
+
+
+# Larger parts behave more like the whole, but take more partitions for the same freedom.
+FINE = Precision(freedom=72, rows_per_k=80)
+ROUGH = Precision(freedom=36, rows_per_k=10)
 
 
 class Estimates(NamedTuple):
@@ -35,25 +44,27 @@ class Estimates(NamedTuple):
     ks: Sequence[int]
 
 
-def draw_partitions(dataset: Dataset, freedom: int, rng: np.random.Generator) -> Rows:
-    """Row numbers of shape (partitions, parts, size), for about `freedom` degrees of freedom.
+def draw_partitions(dataset: Dataset, precision: Precision, rng: np.random.Generator) -> Rows:
+    """Row numbers of shape (partitions, parts, size).
 
     A Theiler window says that rows are ordered, so the parts are then consecutive stretches.
     """
     n_rows, k, theiler = dataset.n_rows, dataset.settings.k, dataset.settings.theiler
-    smallest = k + 2 * theiler + SPARE_ROWS
+    smallest = k + max(k, SPARE_ROWS) + 2 * theiler
     if n_rows < 2 * smallest:
         window = f" and theiler={theiler}" if theiler else ""
         raise ValueError(
             f"an error bar with k={k}{window} needs at least {2 * smallest} complete rows to "
             f"split into subsamples, but there are {n_rows}"
         )
-    preferred = max(PREFERRED_PART, PREFERRED_PART_PER_K * k) + 4 * theiler
+    preferred = k * ROUGH.rows_per_k + 8 * theiler if theiler else k * precision.rows_per_k
     n_parts = min(max(n_rows // preferred, 2), MOST_PARTS)
     size = n_rows // n_parts
     if theiler:
         return np.arange(n_parts * size).reshape(1, n_parts, size)
-    partitions = np.empty((math.ceil(freedom / (n_parts - 1)), n_parts, size), dtype=np.intp)
+    partitions = np.empty(
+        (math.ceil(precision.freedom / (n_parts - 1)), n_parts, size), dtype=np.intp
+    )
     for partition in partitions:
         partition[:] = rng.permutation(n_rows)[: partition.size].reshape(partition.shape)
     partitions.sort()
@@ -79,7 +90,18 @@ def standard_errors(
     with np.errstate(invalid="ignore"):
         means = np.nansum(estimates, axis=1, keepdims=True) / counts
         variance = np.nansum((estimates - means) ** 2, axis=(0, 1)) / freedom
-    return np.sqrt(variance / estimates.shape[1]), freedom
+    _, n_parts, size = partitions.shape
+    correction = _settled(n_parts * size, wanted.ks) / _settled(size, wanted.ks)
+    return np.sqrt(variance / n_parts) * correction, freedom
+
+
+def _settled(n_rows: int, ks: Sequence[int]) -> Floats:
+    """The share of its limit that √n times the standard error has reached at n rows.
+
+    This is an empirical law. It holds within a few percent for independent variables, and errs on
+    the wide side for dependent ones. Without it, 95% intervals cover 89% at n = 1,000.
+    """
+    return np.array([1 - math.sqrt(k / n_rows) for k in ks])
 
 
 def _estimate(wanted: Estimates, settings: Settings, panel: Panel) -> Floats:

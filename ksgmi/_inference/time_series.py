@@ -16,8 +16,7 @@ from .._progress import Progress
 from .._results import labelled
 from .embedding import Delayed, Embedding, Series
 from .execution import ordered_map
-from .persistence import Signal, correlation_time
-from .rows import Floats, normal_scores
+from .persistence import correlation_time
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -95,8 +94,8 @@ def transfer_entropy(
     given : array-like of shape (n,) or (n, d), optional
         A further condition, taken at the time of the target.
     **options
-        As for `lagged_mutual_info`. Only the autocorrelation that the target's history leaves
-        unexplained sets the window.
+        As for `lagged_mutual_info`. Unless `theiler` is set, a target that its history predicts
+        well is also replaced by the error of that prediction, which is easier to estimate with.
 
     Returns
     -------
@@ -145,12 +144,14 @@ def _estimate_all(
     lags: list[int],
     is_single: bool,
 ) -> Any:
-    """Estimate each embedding. The one without a lag, `present`, sets the window for all."""
+    """Estimate each embedding. The one without a lag, `present`, adapts the estimator for all."""
     settings = dataset.settings
     series, table = _read_series(dataset, present)
     if "theiler" not in options:
-        steps = _correlation_time(series, table, present)
+        steps = correlation_time(table, present.x[0].columns, present.y[0].columns)
         series = replace(series, correlation_time=steps, has_own_k="k" in options)
+        series, target = series.with_innovations(present)
+        embeddings = [each._replace(y=[Delayed(target, each.y[0].delay)]) for each in embeddings]
     estimates = np.empty(len(lags))
     with Progress(len(lags), settings.progress, "lags") as progress:
         for position, nats in enumerate(ordered_map(series.estimate, embeddings, settings)):
@@ -194,51 +195,3 @@ def _read_series(dataset: Dataset, present: Embedding) -> tuple[Series, Table]:
 def _is_against_itself(table: Table, present: Embedding) -> bool:
     x, y = ([table.levels(column) for column in variable[0].columns] for variable in present[:2])
     return np.array_equal(x, y)
-
-
-def _correlation_time(series: Series, table: Table, present: Embedding) -> float:
-    """How long x and the part of y that the condition does not explain stay alike."""
-    columns = range(table.n_columns)
-    scores = [
-        series.values[:, column] if column in series.labels else normal_scores(table, column)
-        for column in columns
-    ]
-    series = replace(series, values=np.array(scores).T)
-    first = _signals(series, present.x[0].columns)
-    condition = [part for part in present.condition if part.columns]
-    if condition:
-        second = _innovations(series, present.y[0].columns, condition)
-    else:
-        second = _signals(series, present.y[0].columns)
-    return correlation_time(first, second, table.n_rows)
-
-
-def _signals(series: Series, columns: range) -> list[Signal]:
-    """A variable's columns, and their magnitudes, which stay alike even if the sign flips."""
-    numbers = [column for column in columns if column not in series.labels]
-    signals = [Signal(series.values[:, column], column in series.labels) for column in columns]
-    return signals + [Signal(np.abs(series.values[:, column])) for column in numbers]
-
-
-def _innovations(series: Series, columns: range, condition: Sequence[Delayed]) -> list[Signal]:
-    """What is left of each column after a linear fit to the condition's numbers."""
-    start = max(part.delay for part in condition)
-    known = series.delayed(condition, start)
-    is_number = [column not in series.labels for part in condition for column in part.columns]
-    design = np.column_stack([np.ones(len(known)), known[:, is_number]])
-    signals = []
-    for column in columns:
-        values = series.values[start:, column]
-        if column not in series.labels:
-            signals.append(Signal(_residuals(design, values)))
-        elif start:  # a label's own past explains everything but its changes
-            signals.append(Signal(np.sign(np.abs(np.diff(series.values[:, column])))))
-        else:
-            signals.append(Signal(values, is_label=True))
-    return signals
-
-
-def _residuals(design: Floats, values: Floats) -> Floats:
-    complete = ~np.isnan(values + design.sum(axis=1))
-    weights = np.linalg.lstsq(design[complete], values[complete])[0]
-    return np.subtract(values, design @ weights, dtype=np.float64)

@@ -1,0 +1,206 @@
+"""How often tests, q-values and intervals are wrong, and how often they find what is there."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy.signal import lfilter
+
+import ksgmi
+from data import Array
+from harness import Effort
+from report import Result, Table
+
+LEVEL = 0.05
+N_ROWS = 500
+PERMUTATIONS = 99
+
+Case = Callable[[Generator, float], dict[str, Any]]
+"""Makes the arguments of a test, with this correlation between the noise in x and in y."""
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}%"
+
+
+def between(low: float, high: float, share: float) -> Result:
+    return Result(percent(share), f"{100 * low:g} to {100 * high:g}", low <= share <= high)
+
+
+def repeat(trial: Callable[[Generator], Any], count: int) -> Array:
+    """Every repetition has a seed of its own, so a result does not depend on the other cases."""
+    return np.array([trial(np.random.default_rng(seed)) for seed in range(count)], dtype=float)
+
+
+def gaussian(rng: Generator, correlation: float, n_rows: int = N_ROWS) -> tuple[Array, Array]:
+    x, noise = rng.normal(size=(2, n_rows))
+    return x, correlation * x + math.sqrt(1 - correlation**2) * noise
+
+
+def autoregress(innovations: Array, phi: float) -> Array:
+    """A stationary AR(1) series of unit variance."""
+    steps = innovations * math.sqrt(1 - phi**2)
+    steps[0] = innovations[0]
+    return lfilter([1], [1, -phi], steps)
+
+
+def continuous(rng: Generator, correlation: float) -> dict[str, Any]:
+    x, y = gaussian(rng, correlation)
+    return {"x": np.exp(x), "y": y}
+
+
+def tied(rng: Generator, correlation: float) -> dict[str, Any]:
+    x, y = gaussian(rng, correlation)
+    return {"x": x.round(1), "y": np.maximum(y, 0).round(1)}
+
+
+def labels(rng: Generator, correlation: float, both: bool = False) -> dict[str, Any]:
+    x, y = gaussian(rng, correlation)
+    return {"x": ksgmi.categorical(x.round()), "y": ksgmi.categorical(y.round()) if both else y}
+
+
+def confounded(rng: Generator, correlation: float, width: int = 1) -> dict[str, Any]:
+    x, y = gaussian(rng, correlation)
+    z = rng.normal(size=(N_ROWS, width))
+    cause = z.sum(axis=1) / math.sqrt(width)
+    return {"x": np.sin(2 * cause) + x / 2, "y": cause**2 + y / 2, "given": z}
+
+
+def stratified(rng: Generator, correlation: float) -> dict[str, Any]:
+    x, y = gaussian(rng, correlation)
+    z = rng.integers(5, size=N_ROWS)
+    return {"x": x + z, "y": y + z % 3, "given": ksgmi.categorical(z)}
+
+
+def autocorrelated(rng: Generator, correlation: float, phi: float) -> dict[str, Any]:
+    x, y = (autoregress(noise, phi) for noise in gaussian(rng, correlation, 2000))
+    return {"x": x, "y": y, "null": "shift"}
+
+
+CASES: dict[str, Case] = {
+    "continuous": continuous,
+    "tied": tied,
+    "label and number": labels,
+    "two labels": partial(labels, both=True),
+    "nonlinear confounder": confounded,
+    "nonlinear confounder, 3 columns": partial(confounded, width=3),
+    "label confounder": stratified,
+    "AR(1), φ = 0.9, N = 2,000, shifted": partial(autocorrelated, phi=0.9),
+    "AR(1), φ = 0.99, N = 2,000, shifted": partial(autocorrelated, phi=0.99),
+}
+
+
+def rejects(case: Case, correlation: float, rng: Generator) -> bool:
+    test = ksgmi.independence_test(**case(rng, correlation), permutations=PERMUTATIONS, rng=rng)
+    return test.pvalue <= LEVEL
+
+
+def tests(count: int) -> Table:
+    table = Table(
+        f"`independence_test` at the 5% level, N = {N_ROWS}, {PERMUTATIONS} permutations. False "
+        f"positives are out of {2 * count:,} repetitions, and power at a correlation ρ out of "
+        f"{count:,}:"
+    )
+    for name, case in CASES.items():
+        false_positives = repeat(partial(rejects, case, 0), 2 * count).mean()
+        power = {
+            f"power, ρ = {correlation}": percent(
+                repeat(partial(rejects, case, correlation), count).mean()
+            )
+            for correlation in (0.3, 0.5)
+        }
+        table.add({"data": name, "false positives": between(0.03, 0.07, false_positives), **power})
+    return table
+
+
+def discoveries(n_columns: int, n_related: int, messy: bool, rng: Generator) -> tuple[float, float]:
+    """The share of false discoveries, and the share of the related columns that is found."""
+    y, features = rng.normal(size=N_ROWS), rng.normal(size=(N_ROWS, n_columns))
+    features[:, :n_related] += 0.6 * y[:, None]
+    if messy:
+        features[:, 0::3] = features[:, 0::3].round()
+        features[:, 1::3][rng.random(features[:, 1::3].shape) < 0.3] = np.nan
+    ranking = ksgmi.rank_features(features, y, permutations=PERMUTATIONS, rng=rng)
+    is_related = ranking.features[ranking.qvalues <= LEVEL] < n_related
+    return (~is_related).sum() / max(len(is_related), 1), is_related.sum() / max(n_related, 1)
+
+
+def rankings(count: int) -> Table:
+    table = Table(
+        f"`rank_features` at q ≤ 0.05, N = {N_ROWS}, {count:,} repetitions. The target is 5% plus "
+        "two standard errors of the measurement:"
+    )
+    for n_columns, n_related, messy in [
+        (1000, 0, False),
+        (1000, 1, False),
+        (1000, 50, False),
+        (15, 0, True),
+        (15, 6, True),
+    ]:
+        shares, found = repeat(partial(discoveries, n_columns, n_related, messy), count).T
+        limit = LEVEL + 2 * shares.std() / math.sqrt(count)
+        rate = Result(percent(shares.mean()), f"≤ {100 * limit:.1f}", shares.mean() <= limit)
+        table.add(
+            {
+                "data": "ties and gaps" if messy else "continuous",
+                "columns": n_columns,
+                "related": n_related,
+                "false discovery rate": rate,
+                "power": percent(found.mean()) if n_related else "",
+            }
+        )
+    return table
+
+
+def covers(n_rows: int, correlation: float, rng: Generator) -> tuple[bool, float]:
+    interval = ksgmi.confidence_interval(*gaussian(rng, correlation, n_rows), rng=rng)
+    truth = -math.log1p(-(correlation**2)) / 2
+    return interval.low <= truth <= interval.high, interval.high - interval.low
+
+
+def intervals(count: int) -> Table:
+    table = Table(f"95% `confidence_interval` for Gaussian pairs, {count:,} repetitions:")
+    for n_rows in (1000, 10_000):
+        for correlation in (0.0, 0.3, 0.6):
+            coverage, width = repeat(partial(covers, n_rows, correlation), count).mean(axis=0)
+            table.add(
+                {
+                    "N": n_rows,
+                    "ρ": correlation,
+                    "coverage": between(0.92, 0.98, coverage),
+                    "mean width": f"{width:.3f}",
+                }
+            )
+    return table
+
+
+def unrelated_series(estimate: Callable[..., float], phi: float, rng: Generator) -> float:
+    return estimate(*(autoregress(noise, phi) for noise in gaussian(rng, 0, 2000)))
+
+
+def time_series(count: int) -> Table:
+    table = Table(
+        f"The mean score of two independent AR(1) series, N = 2,000, {count:,} repetitions:"
+    )
+    checked = {
+        "lagged_mutual_info": partial(ksgmi.lagged_mutual_info, lags=1),
+        "transfer_entropy": ksgmi.transfer_entropy,
+    }
+    for phi in (0.5, 0.9, 0.99):
+        plain = repeat(partial(unrelated_series, ksgmi.mutual_info, phi), count).mean()
+        row: dict[str, Any] = {"φ": phi, "mutual_info": f"{plain:.3f}"}
+        for name, estimate in checked.items():
+            mean = repeat(partial(unrelated_series, estimate, phi), count).mean()
+            row[name] = Result(f"{mean:.3f}", "within 0.05 of 0", abs(mean) <= 0.05)
+        table.add(row)
+    return table
+
+
+def run(effort: Effort) -> Iterator[Table]:
+    """A quick run has too few repetitions for its rates to be held to the targets."""
+    count = 25 if effort.quick else 500
+    for measure in (tests, rankings, intervals, time_series):
+        yield measure(count)
