@@ -19,7 +19,7 @@ c_args = [
   '-DKSGMI_COMPILER="@0@ @1@"'.format(cc.get_id(), cc.version()),
   '-DKSGMI_VERSION="@0@"'.format(meson.project_version()),
   # The search loops are written as small functions that must dissolve into their callers.
-  '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+  '-DCYTHON_INLINE=inline __attribute__((always_inline, unused))',
 ] + cc.get_supported_arguments(
   # Fused multiply-add would round differently from one variant to the next.
   '-ffp-contract=off',
