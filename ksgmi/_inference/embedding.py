@@ -138,17 +138,22 @@ class Series:
 
 def _innovation(values: Floats, predictors: Floats) -> Floats:
     """The error of a linear fit, scaled up to the size of the values, if the fit is good."""
-    design = np.column_stack([np.ones(len(values)), predictors])
-    complete = ~np.isnan(values + design.sum(axis=1))
-    if np.count_nonzero(complete) < ROWS_PER_TERM * design.shape[1] or not values[complete].std():
+    data = np.vstack([values, predictors.T])
+    complete = ~np.isnan(data).any(axis=0)
+    known = data.compress(complete, axis=1)
+    if known.shape[1] < ROWS_PER_TERM * len(data) or not (ranges := np.ptp(known, axis=1))[0]:
         return values
-    weights = np.linalg.lstsq(design[complete], values[complete])[0]
-    # Row by row, so that equal rows have exactly equal errors.
-    errors: Floats = values - (design * weights).sum(axis=1)
-    size = float(errors[complete].std() / values[complete].std())
+    # Unscaled series can have any offset and unit.
+    data = (data - known[:, :1]) / np.where(ranges, ranges, 1)[:, None]
+    data -= data.mean(axis=1, keepdims=True, where=complete)
+    known = data.compress(complete, axis=1)
+    weights = np.linalg.lstsq(known[1:].T, known[0])[0]
+    # Not a matrix product, so that equal rows have exactly equal errors.
+    errors: Floats = data[0] - (weights[:, None] * data[1:]).sum(axis=0)
+    size = float(errors[complete].std() / known[0].std())
     if size > WELL_PREDICTED:
         return values
-    return errors / size if size > MERE_ROUNDING else 0 * errors
+    return errors * float(ranges[0] / size if size > MERE_ROUNDING else 0)
 
 
 def _interleave(rows: Rows, count: int) -> list[Rows]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._dataset import Ascending, Dataset, Panel
+from .._jobs import count_workers
 from .._options import Settings
 from .._progress import Progress
 from .rows import Floats, Rows
@@ -72,10 +73,16 @@ def ordered_map(
     if settings.executor is None:
         yield from map(partial(function, settings), items)
         return
-    remote = partial(function, settings._replace(executor=None, n_threads=settings.n_threads or 1))
+    there = settings._replace(executor=None, n_threads=settings.n_threads or 1)
+    remote = partial(_call_on_copies, partial(function, there))
     remaining = iter(items)
-    while wave := list(islice(remaining, max(2 * (os.cpu_count() or 1), 16))):
+    while wave := list(islice(remaining, max(2 * count_workers(settings.executor), 16))):
         yield from settings.executor.map(remote, wave)
+
+
+def _call_on_copies(function: Callable[[Item], Result], item: Item) -> Result:
+    # Dask unpacks arrays wherever they lie in its message, and the kernel needs them aligned.
+    return deepcopy(function)(deepcopy(item))
 
 
 def _estimate(table: Table, widths: Sequence[int], settings: Settings, job: Job) -> Floats:

@@ -15,7 +15,7 @@ from .._options import BatchOptions, parse_options
 from .._progress import Progress
 from .._single import complete_rows
 from .permutations import Seed, parse_rng
-from .subsamples import FINE, Estimates, draw_partitions, standard_errors
+from .subsamples import FINE, Request, draw_partitions, standard_errors
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +85,7 @@ def confidence_interval(
 
     partitions = draw_partitions(dataset, FINE, generator)
     columns = range(dataset.n_columns)
-    wanted = Estimates([list(columns)], widths, [settings.k])
+    wanted = Request([list(columns)], widths, [settings.k])
     with Progress(math.prod(partitions.shape[:2]), settings.progress, "estimates") as progress:
         errors, freedom = standard_errors(
             dataset.panel(columns), wanted, partitions, settings, progress

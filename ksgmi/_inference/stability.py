@@ -19,7 +19,7 @@ from .._results import TableReport, names_of
 from .execution import with_target
 from .permutations import Seed, parse_rng
 from .rows import Floats, Rows
-from .subsamples import ROUGH, Estimates, draw_partitions, standard_errors
+from .subsamples import ROUGH, Request, draw_partitions, standard_errors
 
 Verdict = Literal["stable", "borderline", "unreliable", "no signal"]
 
@@ -156,7 +156,7 @@ def _spread(dataset: Dataset, ks: tuple[int, ...], rng: np.random.Generator) -> 
         for columns in dataset.split(features):
             panel = dataset.panel([*columns, *target])
             tasks = with_target(np.arange(len(columns)), len(columns), len(target))
-            wanted = Estimates(tasks, (1, len(target), 0), ks)
+            wanted = Request(tasks, (1, len(target), 0), ks)
             results.append(standard_errors(panel, wanted, partitions, settings, progress))
     errors, freedom = map(np.concatenate, zip(*results, strict=True))
     return errors, freedom

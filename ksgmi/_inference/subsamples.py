@@ -36,7 +36,7 @@ FINE = Precision(freedom=72, rows_per_k=80)
 ROUGH = Precision(freedom=36, rows_per_k=10)
 
 
-class Estimates(NamedTuple):
+class Request(NamedTuple):
     """What to estimate on each subsample of a panel: every task, with every k."""
 
     tasks: ArrayLike
@@ -72,7 +72,7 @@ def draw_partitions(dataset: Dataset, precision: Precision, rng: np.random.Gener
 
 
 def standard_errors(
-    panel: Panel, wanted: Estimates, partitions: Rows, settings: Settings, progress: Progress
+    panel: Panel, wanted: Request, partitions: Rows, settings: Settings, progress: Progress
 ) -> tuple[Floats, Rows]:
     """Errors in the user's base, and their degrees of freedom, both of shape (tasks, ks).
 
@@ -104,7 +104,7 @@ def _settled(n_rows: int, ks: Sequence[int]) -> Floats:
     return np.array([1 - math.sqrt(k / n_rows) for k in ks])
 
 
-def _estimate(wanted: Estimates, settings: Settings, panel: Panel) -> Floats:
+def _estimate(wanted: Request, settings: Settings, panel: Panel) -> Floats:
     table, (tasks, widths, ks) = panel.prepare(settings), wanted
     by_k = [
         table.estimate_batch(tasks, widths, settings._replace(k=k), settings.threads)[0] for k in ks

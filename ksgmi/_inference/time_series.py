@@ -64,7 +64,8 @@ def lagged_mutual_info(
         )
         for lag in steps
     ]
-    _require_length(dataset, "lag", max(steps, key=abs, default=0))
+    longest = max(steps, key=abs, default=0)
+    _require_length(dataset, f"lag={longest}", abs(longest))
     present = Embedding([Delayed(first, 0)], [Delayed(second, 0)], [Delayed(condition, 0)])
     return _estimate_all(dataset, options, present, embeddings, steps, _is_single(lags))
 
@@ -80,7 +81,7 @@ def transfer_entropy(
 ) -> Any:
     """Estimate what a source's past tells about a target beyond the target's own past.
 
-    This is I(source[t - lag]; target[t] | target[t - 1], ..., target[t - history]), after
+    With one step of history this is I(source[t - lag]; target[t] | target[t - 1]), after
     Schreiber (2000).
 
     Parameters
@@ -88,7 +89,8 @@ def transfer_entropy(
     source, target : array-like of shape (n,) or (n, d)
         One row for each step of time. Mark a missing step with NaN; do not remove it.
     history : int, default 1
-        How many of the target's past steps to condition on.
+        How many steps of each past to use: the target's from t - 1 back, and the source's from
+        t - lag back.
     lag : int or iterable of int, default 1
         The delay from source to target, at least 1.
     given : array-like of shape (n,) or (n, d), optional
@@ -107,12 +109,17 @@ def transfer_entropy(
     if settings.algorithm == 2:
         raise ValueError("algorithm=2 has no published conditional form; transfer entropy needs 1")
     dataset = Dataset(settings, source=source, target=target, given=given)
-    _require_length(dataset, "history", history)
-    _require_length(dataset, "lag", max(steps, default=1))
+    longest = max(steps, default=1)
+    _require_length(dataset, f"lag={longest} and history={history}", longest + history - 1)
     first, second, condition = (dataset.spans[name] for name in ("source", "target", "given"))
-    past = [Delayed(second, delay) for delay in range(1, history + 1)]
-    present = Embedding([Delayed(first, 0)], [Delayed(second, 0)], [*past, Delayed(condition, 0)])
-    embeddings = [present._replace(x=[Delayed(first, step)]) for step in steps]
+
+    def past(columns: range, nearest: int) -> list[Delayed]:
+        return [Delayed(columns, delay) for delay in range(nearest, nearest + history)]
+
+    present = Embedding(
+        [Delayed(first, 0)], [Delayed(second, 0)], [*past(second, 1), Delayed(condition, 0)]
+    )
+    embeddings = [present._replace(x=past(first, step)) for step in steps]
     return _estimate_all(dataset, options, present, embeddings, steps, _is_single(lag))
 
 
@@ -126,12 +133,12 @@ def _check_lags(name: str, lags: Any, least: Any) -> list[int]:
     return [check_integer(f"each of {name}", lag, least) for lag in lags]
 
 
-def _require_length(dataset: Dataset, name: str, steps: int) -> None:
+def _require_length(dataset: Dataset, request: str, n_lost: int) -> None:
     k, theiler = dataset.settings.k, dataset.settings.theiler
-    if dataset.n_rows - abs(steps) <= k + 2 * theiler:
+    if dataset.n_rows - n_lost <= k + 2 * theiler:
         window = f" and theiler={theiler}" if theiler else ""
         raise ValueError(
-            f"{name}={steps} with k={k}{window} needs more than {abs(steps) + k + 2 * theiler} "
+            f"{request} with k={k}{window} needs more than {n_lost + k + 2 * theiler} "
             f"rows, but {dataset.arguments[0].argument} has {dataset.n_rows}"
         )
 
@@ -146,7 +153,7 @@ def _estimate_all(
 ) -> Any:
     """Estimate each embedding. The one without a lag, `present`, adapts the estimator for all."""
     settings = dataset.settings
-    series, table = _read_series(dataset, present)
+    series, table = _read_series(dataset)
     if "theiler" not in options:
         steps = correlation_time(table, present.x[0].columns, present.y[0].columns)
         series = replace(series, correlation_time=steps, has_own_k="k" in options)
@@ -175,23 +182,15 @@ def _estimate_all(
     return labelled(estimates, pd.Index(lags, dtype=np.int64, name="lag"))
 
 
-def _read_series(dataset: Dataset, present: Embedding) -> tuple[Series, Table]:
+def _read_series(dataset: Dataset) -> tuple[Series, Table]:
     """Scale whole series, so that a value is the same at every delay, and find copied rows."""
     columns, counted = range(dataset.n_columns), np.ones(dataset.n_rows, dtype=bool)
     table = dataset.table()
     require_usable(dataset, columns, table)
     if dataset.rows is not None:
-        kept, dataset.rows = dataset.rows, None
+        counted = np.isin(np.arange(len(counted)), dataset.rows)
+        dataset.rows = None
         table = dataset.table()
-        if dataset.settings.duplicates == "auto" and _is_against_itself(table, present):
-            dataset.notes.clear()  # every tie then repeats in x and y, and only looks like a copy
-        else:
-            counted = np.bincount(kept, minlength=len(counted)).astype(bool)
     values = np.array([table.scaled(column) for column in columns]).T
     labels = frozenset(column for column in columns if table.profile(column)[2])
     return Series(values, labels, counted), table
-
-
-def _is_against_itself(table: Table, present: Embedding) -> bool:
-    x, y = ([table.levels(column) for column in variable[0].columns] for variable in present[:2])
-    return np.array_equal(x, y)
