@@ -21,6 +21,21 @@ def pandas_names(columns: Columns) -> Any:
     return None if columns.index is None else columns.names
 
 
+def pandas_pair_names(columns: Columns, pairs: NDArray[np.integer[Any]]) -> Any:
+    """Like `pandas_names`, for results about pairs of columns."""
+    if columns.index is None:
+        return None
+    import pandas as pd
+
+    levels: Any = pd.Index(columns.names) if isinstance(columns.names, list) else columns.names
+    headings = ["first", "second"]
+    if levels.nlevels == 1 and levels.is_unique and not levels.hasnans:
+        return pd.MultiIndex(
+            [levels, levels], list(pairs.T), names=headings, verify_integrity=False
+        )
+    return pd.MultiIndex.from_arrays([*names_of(columns, pairs.T)], names=headings)
+
+
 def names_of(columns: Columns, positions: NDArray[np.integer[Any]]) -> NDArray[Any]:
     """The names of some columns, or their positions where they have none."""
     if columns.names is None:

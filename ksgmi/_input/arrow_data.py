@@ -54,7 +54,7 @@ def _read_frame(data: Any, names: list[str], type_keys: list[Hashable]) -> Colum
     # Translating a wide frame's whole schema is slow, so one column speaks for each native type.
     examples = {key: position for position, key in enumerate(type_keys)}
     kind_of = {key: _BULK_KINDS.get(type(series(p).dtype), "") for key, p in examples.items()}
-    bulk = Bulk(np.array([kind_of[key] for key in type_keys]), partial(_convert, frame))
+    bulk = Bulk(type_keys, kind_of, partial(_convert, frame))
     table = read_table(frame.shape, lambda position: _read_series(series(position)), bulk)
     table.names = names
     return table

@@ -33,14 +33,13 @@ def read_pandas(data: Any) -> Columns:
 
 
 def _read_frame(frame: pd.DataFrame) -> Columns:
-    # Thousands of columns share a few dtypes, so each dtype is looked at once.
-    which, dtypes = pd.factorize(frame.dtypes.to_numpy())
-    kinds = np.array([_bulk_kind(dtype) for dtype in dtypes])[which]
-    precision = np.float32 if all(dtype == np.float32 for dtype in dtypes) else np.float64
-    bulk = Bulk(kinds, partial(_convert, frame, precision))
+    dtypes = frame.dtypes.tolist()
+    kind_of = {dtype: _bulk_kind(dtype) for dtype in set(dtypes)}
+    precision = np.float32 if all(dtype == np.float32 for dtype in kind_of) else np.float64
+    sparse = any(isinstance(dtype, pd.SparseDtype) for dtype in kind_of)
+    bulk = Bulk(dtypes, kind_of, partial(_convert, frame, precision), sparse)
     table = read_table(frame.shape, lambda position: _read_column(frame.iloc[:, position]), bulk)
     table.names = frame.columns
-    table.sparse = any(isinstance(dtype, pd.SparseDtype) for dtype in dtypes)
     return table
 
 
@@ -54,7 +53,8 @@ def _convert(frame: pd.DataFrame, precision: type, columns: Selection) -> Floats
     everything = range(frame.shape[1])
     is_whole = isinstance(columns, slice) and everything[columns] == everything
     part = frame if is_whole else frame.iloc[:, columns]
-    return np.require(part.to_numpy(precision, na_value=np.nan), requirements="A")
+    floats = part.to_numpy(precision, na_value=np.nan)
+    return floats if floats.flags.aligned else floats.copy()
 
 
 def _read_column(column: Any) -> Columns:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +11,35 @@ from numpy.typing import NDArray
 from .columns import Columns, Floats, Selection, UnreadableError
 from .floats import large_columns, read_numbers
 
+# Selecting from a frame costs microseconds per column, which is more than scoring a short one.
+SHORT_ROWS = 2000
+MOST_CELLS_AT_ONCE = 2**24
+
 
 @dataclass(frozen=True)
 class Bulk:
     """The columns that a data frame converts itself, many at once and only when asked."""
 
-    kinds: NDArray[np.str_]
-    """For each column "f" (float), "i" (integer), "b" (boolean), or "" if it is not included."""
+    types: Sequence[Hashable]
+    """Of each column. Thousands of columns share a few, so each is looked at once."""
+    kind_of: Mapping[Hashable, str]
+    """For each type "f" (float), "i" (integer), "b" (boolean), or "" if it is not included."""
     convert: Callable[[Selection], Floats]
+    sparse: bool = False
+
+    def kinds(self) -> NDArray[np.str_]:
+        if len(distinct := set(self.kind_of.values())) == 1:
+            return np.full(len(self.types), distinct.pop())
+        return np.array([self.kind_of[each] for each in self.types])
+
+    def all_at_once(self, n_rows: int) -> Floats | None:
+        """Convert a short frame of nothing but numbers that floats hold."""
+        kinds = set(self.kind_of.values())
+        is_small = n_rows <= SHORT_ROWS and n_rows * len(self.types) <= MOST_CELLS_AT_ONCE
+        if self.sparse or not is_small or not kinds <= {"f", "i"}:
+            return None
+        floats = self.convert(slice(None))
+        return None if "i" in kinds and large_columns(floats) else floats
 
 
 def read_table(
@@ -26,7 +47,9 @@ def read_table(
 ) -> Columns:
     """Join columns, reading one by one those that `bulk` does not cover."""
     n_rows, n_columns = shape
-    kinds = np.full(n_columns, "") if bulk is None else bulk.kinds
+    if bulk is not None and (floats := bulk.all_at_once(n_rows)) is not None:
+        return read_numbers(floats)
+    kinds = np.full(n_columns, "") if bulk is None else bulk.kinds()
     singles = {
         position: _read_or_blank(read_column, position, n_rows)
         for position in np.flatnonzero(kinds == "").tolist()
@@ -40,7 +63,7 @@ def read_table(
         labels=frozenset(labels),
         problems={p: single.problems[0] for p, single in singles.items() if single.problems},
         ambiguous=frozenset(p for p, single in singles.items() if single.ambiguous),
-        sparse=any(single.sparse for single in singles.values()),
+        sparse=any(part.sparse for part in (bulk, *singles.values()) if part is not None),
     )
 
 
