@@ -15,7 +15,7 @@ from ._input import Columns
 from ._jobs import Runner, Scored, Tasks, columns_in, tiles
 from ._options import BatchOptions, parse_options
 from ._resources import total_memory
-from ._results import labelled, names_of, pandas_names
+from ._results import labelled, pandas_names, pandas_pair_names
 
 
 def mutual_info_scores(
@@ -57,7 +57,7 @@ def score_features(dataset: Dataset) -> Scored:
             np.arange(panel[0], panel[-1] + 1, dtype=np.int32)[:, None], runner.job_size
         )
     )
-    return Scored(*map(np.concatenate, zip(*runner.run(jobs, len(features)), strict=True)))
+    return runner.run_all(jobs, len(features))
 
 
 def mutual_info_matrix(
@@ -178,14 +178,9 @@ def mutual_info_pairs(
     if len(tasks):
         runner = Runner(dataset, columns_in(tasks))
         size = runner.tile_side if runner.keep_resident() is None else runner.job_size
-        scores = np.concatenate([job.scores for job in runner.run(_cut(tasks, size), len(tasks))])
+        scores = runner.run_all(_cut(tasks, size), len(tasks)).scores
     dataset.warn()
-    if columns.index is None:
-        return scores
-    import pandas as pd
-
-    index = pd.MultiIndex.from_arrays([*names_of(columns, tasks.T)], names=["first", "second"])
-    return labelled(scores, index)
+    return labelled(scores, pandas_pair_names(columns, tasks))
 
 
 def _resolve_pairs(columns: Columns, pairs: Any) -> Tasks:
@@ -193,12 +188,12 @@ def _resolve_pairs(columns: Columns, pairs: Any) -> Tasks:
         raise TypeError(f"pairs must list pairs of columns, not {pairs!r}")
     if len(getattr(pairs, "shape", ())) == 2:
         pairs = np.asarray(pairs)
-    p = columns.n_columns
+    p, names = columns.n_columns, () if columns.names is None else columns.names
     if (
         isinstance(pairs, np.ndarray)
         and pairs.dtype.kind in "iu"
         and pairs.shape[1:] == (2,)
-        and not any(isinstance(name, Integral) for name in _or_empty(columns.names))
+        and not any(isinstance(name, Integral) for name in names)
         and -p <= pairs.min(initial=0) <= pairs.max(initial=0) < p
     ):
         return pairs.astype(np.int32) % np.int32(p)
@@ -215,10 +210,6 @@ def _resolve_pairs(columns: Columns, pairs: Any) -> Tasks:
             raise ValueError(f"pairs holds {key!r}, but X has {found} among its {p}")
         positions += matches
     return np.array(positions, dtype=np.int32).reshape(-1, 2)
-
-
-def _or_empty(names: Any) -> Any:
-    return () if names is None else names
 
 
 def _cut(tasks: Tasks, size: int) -> Iterator[Tasks]:

@@ -9,9 +9,10 @@ from __future__ import annotations
 import math
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,11 @@ if TYPE_CHECKING:
 
     from ._core import Table
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Tasks: TypeAlias = NDArray[np.int32]
+Estimates: TypeAlias = tuple[NDArray[np.float64], NDArray[np.int32]]
+"""In nats, and the rows that each one used."""
 
 # A job on one thread covers about this many rows in all, a fraction of a second's work.
 ROWS_PER_JOB = 2**25
@@ -42,7 +47,7 @@ class Scored(NamedTuple):
 
 
 class Runner:
-    """Scores tasks of `width` columns out of `columns`, each with the same target and condition."""
+    """Scores tasks that draw on `columns`, each with the same target and condition."""
 
     def __init__(self, dataset: Dataset, columns: Ascending, target: str | None = None) -> None:
         self.dataset, self.columns = dataset, columns
@@ -65,8 +70,13 @@ class Runner:
     def tile_side(self) -> int:
         """The side of a square of pairs that makes a job."""
         side = math.isqrt(self.job_size - 1) + 1
+        panel_width = PANEL_CELLS // self.dataset.n_rows
         if any(argument.sparse for argument in self.dataset.arguments):
-            return min(max(side, 16), max(4 * PANEL_CELLS // self.dataset.n_rows, 4))
+            side = min(max(side, 16), max(4 * panel_width, 4))
+        if (executor := self.dataset.settings.executor) is not None:
+            # Each worker gets several tiles, under the 10 MB that Dask warns about.
+            balanced = len(self.columns) // math.isqrt(16 * count_workers(executor))
+            side = min(side, max(min(balanced, panel_width), 16))
         return side
 
     def keep_resident(self) -> Table | None:
@@ -82,13 +92,18 @@ class Runner:
         if settings.executor is None:
             results: Iterable[Scored] = map(self._score_here, jobs)
         else:
-            results = self._score_elsewhere(jobs, settings.executor)
+            results = self._score_elsewhere(jobs)
         with Progress(n_tasks, settings.progress) as progress:
             for tasks, nats, n_rows in results:
                 failures.add(tasks, nats)
                 yield Scored(tasks, settings.in_base(nats), n_rows)
                 progress.advance(len(tasks))
         failures.note()
+
+    def run_all(self, jobs: Iterable[Tasks], n_tasks: int) -> Scored:
+        """Like `run`, with the results joined."""
+        first, *others = self.run(jobs, n_tasks)
+        return Scored(*map(np.concatenate, zip(first, *others, strict=True))) if others else first
 
     def _prepare(self, selection: Ascending) -> Table:
         """A table of some columns, followed by the shared ones."""
@@ -109,49 +124,64 @@ class Runner:
         positions = _positions(tasks, selection)
         return Scored(tasks, *_estimate(table, positions, self.widths, self.dataset.settings))
 
-    def _score_elsewhere(self, jobs: Iterable[Tasks], executor: Executor) -> Iterator[Scored]:
+    def _score_elsewhere(self, jobs: Iterable[Tasks]) -> Iterator[Scored]:
         dataset = self.dataset
         # Bad values and repeated rows concern the whole dataset, so they are found here first.
         for selection in dataset.split(self.columns):
             self._prepare(selection)
-        settings = dataset.settings._replace(
-            executor=None, n_threads=dataset.settings.n_threads or 1
-        )
-        in_flight: deque[tuple[Tasks, Future[tuple[NDArray[np.float64], NDArray[np.int32]]]]] = (
-            deque()
-        )
-        most_in_flight = max(2 * count_workers(executor), 16)
-        try:
-            for tasks in jobs:
-                selection = columns_in(tasks)
-                panel = dataset.panel([*selection, *self.shared])
-                positions = _positions(tasks, selection)
-                future = executor.submit(_score_panel, panel, positions, self.widths, settings)
-                in_flight.append((tasks, future))
-                if len(in_flight) == most_in_flight:
-                    tasks, future = in_flight.popleft()
-                    yield Scored(tasks, *future.result())
-            while in_flight:
-                tasks, future = in_flight.popleft()
-                yield Scored(tasks, *future.result())
-        finally:
-            for _, future in in_flight:
-                future.cancel()
+        sent: deque[Tasks] = deque()
+
+        def pack(tasks: Tasks) -> tuple[Panel, Tasks]:
+            sent.append(tasks)
+            selection = columns_in(tasks)
+            return dataset.panel([*selection, *self.shared]), _positions(tasks, selection)
+
+        score = partial(_score_panel, self.widths)
+        for estimates in ordered_map(score, map(pack, jobs), dataset.settings):
+            yield Scored(sent.popleft(), *estimates)
+
+
+def ordered_map(
+    function: Callable[[Settings, Item], Result], items: Iterable[Item], settings: Settings
+) -> Iterator[Result]:
+    """Apply a function to each item, on the executor if there is one, a few items at a time."""
+    executor = settings.executor
+    if executor is None:
+        yield from map(partial(function, settings), items)
+        return
+    there = settings._replace(executor=None, n_threads=settings.n_threads or 1)
+    most_in_flight = max(2 * count_workers(executor), 16)
+    in_flight: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            in_flight.append(executor.submit(_call_on_copies, partial(function, there), item))
+            if len(in_flight) == most_in_flight:
+                yield in_flight.popleft().result()
+        while in_flight:
+            yield in_flight.popleft().result()
+    finally:
+        for future in in_flight:
+            future.cancel()
+
+
+def _call_on_copies(function: Callable[[Item], Result], item: Item) -> Result:
+    # Dask unpacks arrays wherever they lie in its message, and the kernel needs them aligned.
+    return deepcopy(function)(deepcopy(item))
 
 
 def count_workers(executor: Executor) -> int:
     """How many jobs an executor runs at once. The interface does not say, so this is a guess."""
     client = getattr(executor, "_client", None)
     if client is not None and hasattr(client, "nthreads"):  # Dask
-        return int(sum(client.nthreads().values()))
+        return int(sum(client.nthreads().values())) or 1
     return getattr(executor, "_max_workers", None) or os.cpu_count() or 1
 
 
 def columns_in(tasks: Tasks) -> Ascending:
     low = int(tasks.min())
-    used = np.flatnonzero(np.bincount(tasks.ravel() - low))
-    is_run = used[-1] == len(used) - 1
-    return range(low, low + len(used)) if is_run else (used + low).tolist()
+    counts = np.bincount(tasks.ravel() - low)
+    (used,) = counts.nonzero()
+    return range(low, low + len(used)) if len(used) == len(counts) else (used + low).tolist()
 
 
 def _positions(tasks: Tasks, selection: Ascending) -> Tasks:
@@ -163,19 +193,12 @@ def _positions(tasks: Tasks, selection: Ascending) -> Tasks:
     return lookup[tasks]
 
 
-def _score_panel(
-    panel: Panel, tasks: Tasks, widths: Sequence[int], settings: Settings
-) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-    # Dask unpacks arrays in place, wherever they lie in its message.
-    aligned = partial(np.require, requirements="A")
-    times = None if panel.times is None else aligned(panel.times)
-    panel = Panel(list(map(aligned, panel.blocks)), panel.labels, times)
-    return _estimate(panel.prepare(settings), aligned(tasks), widths, settings)
+def _score_panel(widths: Sequence[int], settings: Settings, job: tuple[Panel, Tasks]) -> Estimates:
+    panel, tasks = job
+    return _estimate(panel.prepare(settings), tasks, widths, settings)
 
 
-def _estimate(
-    table: Table, tasks: Tasks, widths: Sequence[int], settings: Settings
-) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+def _estimate(table: Table, tasks: Tasks, widths: Sequence[int], settings: Settings) -> Estimates:
     """Complete each task with the last columns of the table, and score it."""
     n_shared = sum(widths) - tasks.shape[1]
     if n_shared:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -87,7 +88,7 @@ def test_few_tiles_are_in_flight_and_each_has_only_its_columns(rng, function, n_
     assert len(executor.futures) > 200
     assert executor.most_in_flight == expected
     for future in executor.futures:
-        panel = future.arguments[0]
+        _, (panel, _) = future.arguments
         assert sum(block.shape[1] for block in panel.blocks) <= 2 * TILE_SIDE
 
 
@@ -115,6 +116,7 @@ def client():
     from distributed import Client, LocalCluster
 
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    # Even without a dashboard the scheduler serves HTTP, by default on every interface.
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
@@ -126,6 +128,17 @@ def client():
 def test_dask(client, rng):
     assert_same_as_local(client.get_executor(), rng)
     assert _jobs.count_workers(client.get_executor()) == 2
+
+
+@pytest.mark.parametrize("shape", [(30_000, 120), (50, 200)])
+def test_each_worker_gets_several_tiles_of_modest_size(rng, shape, monkeypatch):
+    monkeypatch.undo()  # tiles of the usual size
+    monkeypatch.setattr(_jobs, "_call_on_copies", lambda _, job: (np.zeros(len(job[1])), None))
+    executor = LazyExecutor()
+    executor._max_workers = 2
+    ksgmi.top_pairs(rng.random(shape), 1, executor=executor)
+    assert len(executor.futures) >= 10
+    assert max(len(pickle.dumps(future.arguments)) for future in executor.futures) < 10**7
 
 
 def test_a_dask_client_is_told_how_to_become_an_executor(client, rng):
