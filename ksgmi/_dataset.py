@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -158,40 +158,42 @@ class Dataset:
             if table.most_levels == n_rows:
                 return False
 
-        def all_tables() -> Iterable[Table]:
-            return chain(tables, self._prepare_others(selections))
+        def all_tables() -> Iterator[tuple[Ascending, Table]]:
+            return chain(zip(selections, tables, strict=True), self._prepare_others(selections))
 
         records = core.Records(n_rows)
-        if not all(records.split(table, automatic) for table in all_tables()):
+        if not all(records.split(table, automatic) for _, table in all_tables()):
             return False
-        k = self.settings.k
-        mask = records.uncopied_rows(all_tables(), k) if automatic else records.first_rows()
-        if mask is None or (automatic and self._are_natural_ties(~mask, records.first_rows())):
-            return False
-        self.keep(mask)
-        self._require_rows("without its repeated rows, the data has")
         if automatic:
+            mask = records.uncopied_rows((table for _, table in all_tables()), self.settings.k)
+            if mask is None:
+                return False
+            n_levels = [0] * self.n_columns
+            for selection, table in all_tables():
+                for index, column in enumerate(selection):
+                    n_levels[column] = table.profile(index)[1]
+            if Suspects(~mask, records.first_rows(), n_levels, self._levels).are_natural_ties():
+                return False
             self.notes.append(
-                f"Dropped {n_rows - self.n_rows} of {n_rows} rows as duplicates: they are copies "
+                f"Dropped {n_rows - mask.sum()} of {n_rows} rows as duplicates: they are copies "
                 "of other rows, which would look like dependence. duplicates='keep' keeps them."
             )
+        else:
+            mask = records.first_rows()
+        self.keep(mask)
+        self._require_rows("without its repeated rows, the data has")
         return True
 
-    def _are_natural_ties(self, copies: NDArray[np.bool_], records: NDArray[np.bool_]) -> bool:
-        def levels(column: int) -> NDArray[np.int32]:
-            table = self._prepare([column])
-            is_label = table.profile(0)[2]
-            # No label is next to another, whatever their codes.
-            return (table.levels(0) + 1) * (2 if is_label else 1)
+    def _levels(self, column: int) -> NDArray[np.int32]:
+        """Dense ranks from 1, and 0 for missing. Labels are spaced out: none is near another."""
+        table = self._prepare([column])
+        _, _, is_label, _ = table.profile(0)
+        return (table.levels(0) + 1) * (2 if is_label else 1)
 
-        tables = map(self._prepare, self.split(range(self.n_columns)))
-        n_levels = [table.profile(i)[1] for table in tables for i in range(table.n_columns)]
-        return Suspects(copies, records, n_levels, levels).are_natural_ties()
-
-    def _prepare_others(self, selections: Sequence[Ascending]) -> Iterator[Table]:
+    def _prepare_others(self, selections: Sequence[Ascending]) -> Iterator[tuple[Ascending, Table]]:
         if sum(map(len, selections)) < self.n_columns:
             others = sorted(set(range(self.n_columns)).difference(*selections))
-            yield from map(self._prepare, self.split(others))
+            yield from ((panel, self._prepare(panel)) for panel in self.split(others))
 
     def _require_rows(self, subject: str) -> None:
         k, theiler = self.settings.k, self.settings.theiler

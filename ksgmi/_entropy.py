@@ -91,6 +91,8 @@ def _differential(dataset: Dataset, table: Table, numbers: list[int], robust: bo
     radii, digamma_terms = table.radii(settings, settings.threads)
     if math.isnan(digamma_terms):
         refuse(dataset, table)
+    if not radii.all():
+        raise ValueError("x spans too many orders of magnitude: its smallest distances round to 0")
     if settings.norm == "max":
         log_ball = d * math.log(2)
     else:

@@ -61,6 +61,7 @@ EXPLANATIONS = (
     "infinite value",
     "minus infinity",
     "no published",
+    "orders of magnitude",
 )
 
 # The variant is the same for all examples, so its fixture need not be reset between them.
