@@ -68,7 +68,7 @@ def test_tiny_work_starts_no_threads():
 
 @on_linux
 @needs_openmp
-@isolated()
+@isolated(KMP_INIT_AT_FORK="TRUE")  # joblib would turn this off for LLVM's runtime
 def test_parent_and_child_stay_parallel_after_fork():
     expected = ksgmi.mutual_info_matrix(TABLE, n_threads=2)
     # LLVM's runtime keeps its threads, which Python warns about.

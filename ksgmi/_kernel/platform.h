@@ -1,5 +1,7 @@
 /* What differs between compilers and systems: OpenMP, CPU features and huge pages. */
 #include <stdint.h>
+#include <stdlib.h>
+#include <strings.h>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -10,11 +12,17 @@
 #define omp_get_num_procs() 1
 #endif
 
-/* A child forked while libgomp holds idle threads hangs. LLVM's runtime copes by itself. */
-#if defined(_OPENMP) && defined(_LIBGOMP_OMP_LOCK_DEFINED) && __GNUC__ >= 9
+/* A child forked while the runtime holds idle threads would wait for them forever. libgomp can end
+   them beforehand. LLVM's runtime starts afresh in the child, unless told not to, as joblib does. */
+#if defined(_LIBGOMP_OMP_LOCK_DEFINED) && __GNUC__ >= 9
 #define release_idle_threads() omp_pause_resource_all(omp_pause_soft)
+#define threads_survive_fork() 1
 #else
 #define release_idle_threads() 0
+static inline int threads_survive_fork(void) {
+    const char *restarts = getenv("KMP_INIT_AT_FORK");
+    return !restarts || strcasecmp(restarts, "true") == 0;
+}
 #endif
 
 #ifdef _OPENMP
@@ -22,8 +30,10 @@
 
 /* OpenMP keeps the threads of a caller's last team for its next one, but not across a fork. */
 static _Thread_local int last_team = 1;
-static void forget_team(void) { last_team = 1; }
-static void watch_forks(void) { pthread_atfork(forget_team, NULL, NULL); }
+static int can_use_threads = 1;
+static void before_fork(void) { last_team = 1; }
+static void in_child(void) { can_use_threads = threads_survive_fork(); }
+static void watch_forks(void) { pthread_atfork(before_fork, NULL, in_child); }
 
 /* Each thread starts the next, until none is missing or the system refuses. */
 static void *start_chain(void *missing) {
@@ -38,6 +48,8 @@ static inline int startable_team(int wanted) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int missing = wanted - last_team + 1;
     pthread_once(&once, watch_forks);
+    if (!can_use_threads)
+        return 1;
     if (wanted > last_team) {
         start_chain(&missing);
         wanted -= missing;
