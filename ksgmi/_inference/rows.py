@@ -20,7 +20,7 @@ Floats: TypeAlias = NDArray[np.float64]
 def take(panel: Panel, rows: Rows) -> Panel:
     """Some rows of a panel, in increasing order. They keep their places in time."""
     times = rows if panel.times is None else panel.times[rows]
-    return Panel([block.take(rows, axis=0) for block in panel.blocks], panel.labels, times)
+    return Panel([block[rows] for block in panel.blocks], panel.labels, times)
 
 
 def normal_scores(table: Table, column: int) -> Floats:
