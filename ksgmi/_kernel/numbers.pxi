@@ -50,7 +50,7 @@ cdef inline Py_ssize_t random_below(uint32_t bits, Py_ssize_t limit) noexcept no
 
 
 cdef inline void gather(
-    const int32_t* table, const int32_t* indices, Py_ssize_t count, int32_t* values
+    const Coordinate* table, const int32_t* indices, Py_ssize_t count, Coordinate* values
 ) noexcept nogil:
     cdef Py_ssize_t item
     for item in range(count):

@@ -13,7 +13,7 @@ cdef enum:
     NO_PASS = 255  # for a row that needs no search, or a way of putting off that is closed
     WIDTH_FACTOR = 12
     NARROWEST = 16
-    TOO_MANY_ROWS = 32  # along a strip, per neighbour sought
+    TOO_MANY_ROWS = 80  # along a strip, per neighbour sought
     TOO_MANY_STRIPS = 24
     PASS_COST = 8  # laying new strips costs as much as meeting this many candidates per row
 
@@ -38,10 +38,9 @@ cdef struct Pair:
     bint searches_all
 
 
-cdef struct Found:
-    # Searched rows of one segment, with their radius on each axis.
-    Py_ssize_t count
-    double[SEGMENT] x, y, x_radius, y_radius
+cdef struct Radii:
+    # On each axis, for the rows of one segment. A row that is not searched has none above 0.
+    double[SEGMENT] x, y
 
 
 cdef void tally_pair(
@@ -175,28 +174,68 @@ cdef Outcome sweep(
 
 cdef void sweep_segment(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
     cdef Pair* pair = <Pair*>context
-    cdef Outcome outcome = Outcome(0, 0, 0, 0)
-    cdef Found found
+    cdef Segment segment = pair.strips.segments[index]
+    cdef Outcome* outcome = &pair.outcomes[index]
+    cdef Radii radii
     cdef Reals[DEFAULT_K] few
     cdef Shortlist default = shortlist_of(DEFAULT_K), shortlist = shortlist_of(pair.k)
     cdef Reals* many = <Reals*>new_distances(&worker.scratch, &shortlist)
     cdef Span* spans = NULL
     if pair.algorithm == 2:
         spans = <Span*>allocate(&worker.scratch, pair.strips.n_strips, sizeof(Span))
-    if failed(&worker.scratch):
+    outcome[0] = Outcome(0, 0, 0, 0)
+    if failed(&worker.scratch) or not choose_queries(pair, &segment, radii.x):
         return
     if pair.k == DEFAULT_K:
-        find_radii(pair, index, few, &default, spans, &found, &outcome, worker)
+        find_radii(pair, segment, few, &default, spans, &radii, outcome, worker)
     else:
-        find_radii(pair, index, many, &shortlist, spans, &found, &outcome, worker)
-    if failed(&worker.scratch):
-        return
-    outcome.n_rows = found.count
+        find_radii(pair, segment, many, &shortlist, spans, &radii, outcome, worker)
+    if not failed(&worker.scratch):
+        total_searched(pair, &segment, &radii, outcome)
+
+
+cdef bint choose_queries(const Pair* pair, const Segment* segment, double* radii) noexcept nogil:
+    """Start the radii of the current pass at FAR and the others at -FAR. Are there any?"""
+    cdef const int32_t* x_rank = pair.strips.x_rank + segment.start
+    cdef const int32_t* rows = pair.x.order
+    cdef const uint8_t* passes = pair.passes
+    cdef Py_ssize_t count = segment.end - segment.start, item
+    cdef uint8_t current = pair.current, any_chosen = False
+    cdef uint8_t[SEGMENT] chosen
+    memset(chosen, current, count)
+    for item in range(0 if pair.searches_all else count):
+        chosen[item] = passes[rows[x_rank[item]]]
+    for item in range(count):
+        radii[item] = FAR if chosen[item] == current else -FAR
+        any_chosen |= chosen[item] == current
+    for item in range(count, (count + N_REALS - 1) // N_REALS * N_REALS):
+        radii[item] = -FAR
+    return any_chosen
+
+
+cdef void total_searched(
+    const Pair* pair, const Segment* segment, Radii* radii, Outcome* outcome
+) noexcept nogil:
+    cdef const double* x = <const double*>pair.strips.x + segment.start
+    cdef const double* y = <const double*>pair.strips.y + segment.start
+    cdef Py_ssize_t count = segment.end - segment.start, n_searched = 0, item
+    cdef double[SEGMENT] searched_x, searched_y
+    cdef bint is_searched
+    for item in range(count):
+        n_searched += radii.x[item] > 0
+    if n_searched < count:
+        n_searched = 0
+        for item in range(count):
+            is_searched = radii.x[item] > 0
+            searched_x[n_searched], radii.x[n_searched] = x[item], radii.x[item]
+            searched_y[n_searched], radii.y[n_searched] = y[item], radii.y[item]
+            n_searched += is_searched
+        x, y = searched_x, searched_y
+    outcome.n_rows = n_searched
     outcome.total = (
-        total_in_marginal(pair.x.marginal, found.x, found.x_radius, found.count, pair.algorithm)
-        + total_in_marginal(pair.y.marginal, found.y, found.y_radius, found.count, pair.algorithm)
+        total_in_marginal(pair.x.marginal, x, radii.x, n_searched, pair.algorithm)
+        + total_in_marginal(pair.y.marginal, y, radii.y, n_searched, pair.algorithm)
     )
-    pair.outcomes[index] = outcome
 
 
 cdef int64_t total_in_marginal(
@@ -215,59 +254,39 @@ cdef int64_t total_in_marginal(
 
 
 cdef inline void find_radii(
-    Pair* pair, Py_ssize_t index, Reals* best, Shortlist* shortlist, Span* spans, Found* found,
+    Pair* pair, Segment segment, Reals* best, Shortlist* shortlist, Span* spans, Radii* radii,
     Outcome* outcome, Worker* worker,
 ) noexcept nogil:
     cdef Strips strips = pair.strips
-    cdef Segment segment = strips.segments[index]
     cdef const double* x = <const double*>strips.x
     cdef const double* y = <const double*>strips.y
-    cdef Py_ssize_t position = segment.start - N_REALS, n_spans
+    cdef Py_ssize_t block, position, n_spans
     cdef Py_ssize_t[2 * REMEMBERED + 1] cursors
-    cdef Reals[2] query, radii
-    cdef Reals start
+    cdef Reals[2] query
+    cdef Reals* x_radii = <Reals*>radii.x
+    cdef Reals* y_radii = <Reals*>radii.y
     cdef Span span
     cdef unsigned active
-    found.count = 0
     start_cursors(&strips, segment.strip, cursors)
-    while position + N_REALS < segment.end:
-        position += N_REALS
-        start = starting_distances(pair, position, segment.end)
-        active = reals_at_most(reals_of(0), start)
-        if not active:
+    for block in range((segment.end - segment.start + N_REALS - 1) // N_REALS):
+        position = segment.start + block * N_REALS
+        active = reals_at_most(reals_of(0), x_radii[block])
+        if not active or shortlist.k > LONGEST_CHAIN and stopped(worker, 100.0 * shortlist.k):
             continue
-        if shortlist.k > LONGEST_CHAIN and stopped(worker, 100.0 * shortlist.k):
-            return
-        clear(best, shortlist, start)
+        clear(best, shortlist, x_radii[block])
         span = start_search(best, shortlist, &query[0], x, y, position)
-        if shortlist.k > BATCH:
+        if shortlist.k > OWN_BATCHES * BATCH:
             slide(best, shortlist, &query[0], x, y, reals_of(0), &span, shortlist.k // BATCH // 2)
             catch_up(best, shortlist)
         if put_off(pair, &segment, position, active, best[shortlist.k - 1], outcome):
+            x_radii[block] = reals_of(-FAR)
             continue
         n_spans = finish_search(
             best, shortlist, &query[0], &strips, x, y, &segment, position, span, cursors, spans
         )
-        radii[0] = radii[1] = best[shortlist.k - 1]
+        x_radii[block] = y_radii[block] = best[shortlist.k - 1]
         if spans:
-            measure_extents(x, y, position, spans, n_spans, radii)
-        note_found(found, x + position, y + position, radii, active)
-
-
-cdef inline Reals starting_distances(
-    const Pair* pair, Py_ssize_t position, Py_ssize_t end
-) noexcept nogil:
-    cdef double[N_REALS] distances
-    cdef Py_ssize_t lane
-    if pair.searches_all and position + N_REALS <= end:
-        return reals_of(FAR)
-    for lane in range(N_REALS):
-        distances[lane] = -FAR
-    for lane in range(min(<Py_ssize_t>N_REALS, end - position)):
-        distances[lane] = (
-            FAR if pair.passes[pair.strips.rows[position + lane]] == pair.current else -FAR
-        )
-    return reals_at(distances)
+            measure_extents(x, y, position, spans, n_spans, x_radii + block, y_radii + block)
 
 
 cdef inline bint put_off(
@@ -303,16 +322,16 @@ cdef inline bint put_off(
         return False
     for lane in range(N_REALS):
         if active >> lane & 1:
-            pair.passes[strips.rows[position + lane]] = later
+            pair.passes[pair.x.order[strips.x_rank[position + lane]]] = later
     return True
 
 
 cdef void measure_extents(
     const double* x, const double* y, Py_ssize_t position, const Span* spans, Py_ssize_t n_spans,
-    Reals* radii,
+    Reals* x_radius, Reals* y_radius,
 ) noexcept nogil:
     """Shrink the joint radius, on each axis, to the farthest of the neighbours within it."""
-    cdef Reals radius = radii[0], zero = reals_of(0), x_extent = zero, y_extent = zero
+    cdef Reals radius = x_radius[0], zero = reals_of(0), x_extent = zero, y_extent = zero
     cdef Reals dx, dy, distance
     cdef Py_ssize_t span, other
     for span in range(n_spans):
@@ -322,20 +341,4 @@ cdef void measure_extents(
             distance = reals_max_abs(dx, dy)
             x_extent = reals_widen(x_extent, reals_pick(distance, radius, dx, zero))
             y_extent = reals_widen(y_extent, reals_pick(distance, radius, dy, zero))
-    radii[0], radii[1] = x_extent, y_extent
-
-
-cdef inline void note_found(
-    Found* found, const double* x, const double* y, const Reals* radii, unsigned active
-) noexcept nogil:
-    cdef Py_ssize_t lane, count = found.count
-    if active == (1 << N_REALS) - 1:
-        (<Reals*>&found.x[count])[0], (<Reals*>&found.x_radius[count])[0] = reals_at(x), radii[0]
-        (<Reals*>&found.y[count])[0], (<Reals*>&found.y_radius[count])[0] = reals_at(y), radii[1]
-        count += N_REALS
-    else:
-        for lane in range(N_REALS):
-            found.x[count], found.x_radius[count] = x[lane], (<const double*>&radii[0])[lane]
-            found.y[count], found.y_radius[count] = y[lane], (<const double*>&radii[1])[lane]
-            count += active >> lane & 1
-    found.count = count
+    x_radius[0], y_radius[0] = x_extent, y_extent

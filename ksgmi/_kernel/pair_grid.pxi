@@ -3,6 +3,10 @@
 # Search and counts run on the grid. One of the four ends of a row's intervals falls on the
 # neighbour that sets its radius. If a second end is doubtful, the scores themselves decide.
 
+cdef enum:
+    TRIAL_STEPS = 3
+
+
 cdef struct GridPair:
     const Column* x
     const Column* y
@@ -41,7 +45,8 @@ cdef bint tally_on_grid(
 
 cdef void total_grid_segment(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
     cdef GridPair* pair = <GridPair*>context
-    # Doubtful rows are rare in the tails, so starting near the middle gives up sooner.
+    # The first steps are a trial. In any data, doubt is rare in the tails and common around zero,
+    # where the scores are symmetric; so they start in between.
     cdef Py_ssize_t index = step + pair.strips.n_segments * 5 // 8
     if index >= pair.strips.n_segments:
         index -= pair.strips.n_segments
@@ -59,7 +64,7 @@ cdef void total_grid_segment(void* context, Py_ssize_t step, Worker* worker) noe
         if many:
             find_grid_radii(&pair.strips, &segment, many, &shortlist, radii, worker)
     if not failed(&worker.scratch):
-        pair.totals[index] = total_on_grid(pair, &segment, radii)
+        pair.totals[index] = total_on_grid(pair, &segment, radii, step < TRIAL_STEPS)
 
 
 cdef inline void find_grid_radii(
@@ -88,7 +93,7 @@ cdef inline void find_grid_radii(
 
 
 cdef int64_t total_on_grid(
-    GridPair* pair, const Segment* segment, const int32_t* radii
+    GridPair* pair, const Segment* segment, const int32_t* radii, bint on_trial
 ) noexcept nogil:
     cdef Grid grid = pair.x.grid[0]
     cdef const int32_t* x = <const int32_t*>pair.strips.x + segment.start
@@ -104,8 +109,7 @@ cdef int64_t total_on_grid(
     for point in range(count):
         n_ends[point] = n_ends[point] != 1
         n_doubtful += n_ends[point]
-    # Around zero the scores are symmetric, so both ends are doubtful together in any data.
-    if n_doubtful > count // 4 + 4 and not -GRID_UNIT // 16 < x[0] < GRID_UNIT // 16:
+    if on_trial and n_doubtful > count // 3 + 4:
         pair.abandoned = True
         return 0
     point = 0

@@ -27,7 +27,7 @@ cdef struct Strips:
     const void* x_ascending
     void* x
     void* y
-    int32_t* rows  # NULL for integers
+    int32_t* x_rank  # for integers, the same memory as `x` until that is filled in
 
 
 cdef struct Span:
@@ -105,7 +105,7 @@ cdef void lay_strips(
     cdef Coordinate* xs = <Coordinate*>allocate(arena, size, sizeof(Coordinate))
     cdef Coordinate* ys = <Coordinate*>allocate(arena, size, sizeof(Coordinate))
     strips.x, strips.y = xs, ys
-    strips.rows = new_ints(arena, size) if Coordinate is double else NULL
+    strips.x_rank = new_ints(arena, size) if Coordinate is double else <int32_t*>xs
     cdef Mark mark = arena.top
     cdef Py_ssize_t n_parts = min(worker.n_threads, n // ROWS_PER_PART + 1)
     cdef Py_ssize_t row_size = strips.n_strips + CACHE_LINE // sizeof(Py_ssize_t)
@@ -130,6 +130,7 @@ cdef void lay_strips(
         for strip in range(strips.n_strips):
             next_position[part * row_size + strip] += next_position[(part - 1) * row_size + strip]
     parallel_for(fill_part, &laying, n_parts, 2.0 * n / n_parts, worker)
+    parallel_for(fill_x, strips, strips.n_segments, 0.5 * n / strips.n_segments, worker)
     arena.top = mark
 
 
@@ -146,34 +147,47 @@ cdef void count_strip_rows(void* context, Py_ssize_t part, Worker* _worker) noex
 
 cdef void fill_part(void* context, Py_ssize_t part, Worker* worker) noexcept nogil:
     cdef Laying* laying = <Laying*>context
-    if laying.strips.rows:
-        fill_strips(laying[0], part, <double*>laying.strips.x, <double*>laying.strips.y, worker)
+    if holds_integers(laying.strips):
+        fill_y(laying[0], part, <int32_t*>laying.strips.y, worker)
     else:
-        fill_strips(laying[0], part, <int32_t*>laying.strips.x, <int32_t*>laying.strips.y, worker)
+        fill_y(laying[0], part, <double*>laying.strips.y, worker)
 
 
-cdef inline void fill_strips(
-    Laying laying, Py_ssize_t part, Coordinate* xs, Coordinate* ys, Worker* worker
-) noexcept nogil:
-    cdef const Coordinate* x_ascending = <const Coordinate*>laying.strips.x_ascending
-    cdef const Coordinate* y_ascending = <const Coordinate*>laying.y_ascending
+cdef inline bint holds_integers(const Strips* strips) noexcept nogil:
+    return strips.x == strips.x_rank
+
+
+cdef inline void fill_y(Laying laying, Py_ssize_t part, Coordinate* y, Worker* worker) noexcept nogil:
+    cdef const Coordinate* ascending = <const Coordinate*>laying.y_ascending
     cdef Py_ssize_t* next_position = laying.next_position + part * laying.row_size
-    cdef int32_t* rows = laying.strips.rows
-    cdef const int32_t* ascending_rows = laying.y.order
+    cdef int32_t* x_rank = laying.strips.x_rank
     cdef Py_ssize_t first = part * laying.x.n // laying.n_parts
-    cdef Py_ssize_t end = (part + 1) * laying.x.n // laying.n_parts, count, item, strip, position
-    cdef int32_t[SEGMENT] x_ranks
+    cdef Py_ssize_t end = (part + 1) * laying.x.n // laying.n_parts, count, item, position
+    cdef int32_t[SEGMENT] ranks, strips
     while first < end and not stopped(worker, 4.0 * SEGMENT):
         count = min(<Py_ssize_t>SEGMENT, end - first)
-        gather(laying.x.rank, ascending_rows + first, count, x_ranks)
+        gather(laying.x.rank, laying.y.order + first, count, ranks)
         for item in range(count):
-            strip = laying.strip_of[x_ranks[item] >> laying.grain]
-            position = next_position[strip]
-            next_position[strip] = position + 1
-            xs[position], ys[position] = x_ascending[x_ranks[item]], y_ascending[first + item]
-            if Coordinate is double:
-                rows[position] = ascending_rows[first + item]
+            strips[item] = laying.strip_of[ranks[item] >> laying.grain]
+        for item in range(count):
+            position = next_position[strips[item]]
+            next_position[strips[item]] = position + 1
+            x_rank[position], y[position] = ranks[item], ascending[first + item]
+            prefetch_for_writing(x_rank + position + 16)
+            prefetch_for_writing(y + position + 16)
         first += count
+
+
+cdef void fill_x(void* context, Py_ssize_t index, Worker* _worker) noexcept nogil:
+    """This comes last because the values of one strip, unlike those of all, fit the cache."""
+    cdef const Strips* strips = <const Strips*>context
+    cdef Segment segment = strips.segments[index]
+    cdef const int32_t* ranks = strips.x_rank + segment.start
+    cdef Py_ssize_t count = segment.end - segment.start
+    if holds_integers(strips):
+        gather(<const int32_t*>strips.x_ascending, ranks, count, <int32_t*>strips.x + segment.start)
+    else:
+        gather(<const double*>strips.x_ascending, ranks, count, <double*>strips.x + segment.start)
 
 
 cdef inline void pad(
