@@ -35,6 +35,7 @@ cnp.import_array()
 
 cdef extern from "platform.h" nogil:
     bint KSGMI_SANITIZE
+    int startable_team(int wanted)
     int prefer_huge_pages(void* start, size_t size)
 
 cdef extern from *:
@@ -88,16 +89,19 @@ cdef void parallel_for(
 
     A step that runs on a thread of its own starts no further threads.
     """
-    cdef Py_ssize_t index, per_dispatch
-    cdef int n_threads = min(worker.n_threads, count)
+    cdef Py_ssize_t index, chunk
+    cdef int n_threads = 1
     if failed(&worker.scratch):
         return
-    if n_threads <= 1 or count * work < WORTH_THREADS:
+    if worker.n_threads > 1 and count > 1 and count * work >= WORTH_THREADS:
+        # Always the whole team: libgomp ends the threads that a smaller one leaves over.
+        n_threads = startable_team(worker.n_threads)
+    if n_threads == 1:
         for index in range(count):
             run_step(step, context, index, work, worker)
     elif hire_crew(worker):
-        per_dispatch = 1 + <Py_ssize_t>min(PER_DISPATCH / work, count / (8.0 * n_threads))
-        for index in prange(count, num_threads=n_threads, schedule="dynamic", chunksize=per_dispatch):
+        chunk = 1 + <Py_ssize_t>min(PER_DISPATCH / work, count / (8.0 * n_threads))
+        for index in prange(count, num_threads=n_threads, schedule="dynamic", chunksize=chunk):
             run_step(step, context, index, work, &worker.crew[threadid()])
 
 
@@ -296,7 +300,10 @@ cdef class Table:
         cdef uint8_t[::1] sharing = np.empty(self.n_columns, dtype=np.uint8)
         cdef Py_ssize_t index
         for index in range(self.n_columns):
-            sharing[index] = self.columns[index].grid != NULL
+            sharing[index] = (
+                self.shared is not None
+                and self.columns[index].marginal == self.shared.scores.marginal
+            )
         return np.asarray(sharing).view(np.bool_)
 
     def log_unit(self, Py_ssize_t index):

@@ -1,270 +1,236 @@
 # Counting the rows within a max-norm radius, which is a box of ranks.
 #
-# Rows are ordered by class and one leading dimension, and cut into chunks of 512. For each other
-# dimension a chunk has bit sets of its rows below each rank. A box then costs a few bitwise
-# operations for every chunk that its leading interval touches, however many rows it holds.
+# The rows are cut into leaves of 512, and each query is handed down the tree to the leaves that
+# its box touches. For every dimension a leaf has bit sets of its rows below each rank, so a box
+# costs a few bitwise operations per leaf, however many rows it holds.
 
 cdef enum:
-    CHUNK_ROWS = 512
-    CHUNK_WORDS = CHUNK_ROWS // 64
+    SET_ROWS = 512
+    SET_WORDS = SET_ROWS // 64
 
 
 cdef struct RowSet:
-    uint64_t[CHUNK_WORDS] words
+    uint64_t[SET_WORDS] words
 
 
 cdef struct RankBlock:
-    # Which of 32 consecutive ranks are in the chunk, and how many of its rows come before them.
+    # Which of 32 consecutive ranks are in the leaf, and how many of its rows come before them.
     uint32_t members, n_before
 
 
+cdef struct LeafIndex:
+    # For one dimension. The leaf's ranks lie in [first, end).
+    int32_t first, end
+    RankBlock* blocks
+    const RowSet* lowest  # lowest[t] holds the t rows that rank lowest
+
+
 cdef struct Boxes:
+    # A query is numbered by its row's place in the forest.
     const Space* space
     const double* radii  # by row; negative for a row not to count
     int32_t* counts  # by row
-    const Column* lead
-    int32_t* rows  # by class and then along the lead
-    double* lead_values
-    const int32_t* class_start
-    Py_ssize_t n, n_sides, n_queries, n_parts
-    const Column** sides
-    const Column* side  # the one whose intervals are being found
-    int32_t* lead_bounds  # low and high by row
-    int32_t* query_of  # by row; queries are numbered in the order of their first chunk
-    int32_t* bounds  # by query: low and high along the lead, and then along each side
+    Py_ssize_t n, d, n_parts
+    bint has_ties
+    Forest forest
+    int32_t* place_of
+    Interval* sides  # d for each query
     int32_t* totals  # by query
 
 
-cdef RowSet[CHUNK_ROWS + 1] FIRST_ROWS
+cdef RowSet[SET_ROWS + 1] FIRST_ROWS
 
 
 cdef void tabulate_first_rows() noexcept nogil:
     cdef Py_ssize_t row
-    for row in range(CHUNK_ROWS):
+    for row in range(SET_ROWS):
         FIRST_ROWS[row + 1] = FIRST_ROWS[row]
         FIRST_ROWS[row + 1].words[row // 64] |= <uint64_t>1 << row % 64
 
 
+cdef inline bint suits_boxes(const Space* space) noexcept nogil:
+    """Indexing a leaf pays only if it is large, and a leaf holds just one class."""
+    return space.classes.n_groups <= space.classes.n_rows // (SET_ROWS // 4) + 1
+
+
 cdef void count_in_boxes(
-    const Space* space, const double* radii, int32_t* counts, Worker* worker
+    const Sample* sample, const Space* space, const double* radii, int32_t* counts, Worker* worker
 ) noexcept nogil:
     cdef Arena* arena = &worker.scratch
-    cdef Py_ssize_t n = space.classes.n_rows, dim, row
+    cdef Py_ssize_t n = sample.n, d = space.n_numbers, dim
     cdef Boxes boxes
-    boxes.space, boxes.radii, boxes.counts, boxes.n = space, radii, counts, n
-    boxes.n_sides = 0
-    boxes.sides = <const Column**>allocate(arena, space.n_numbers, sizeof(Column*))
-    if not boxes.sides:
-        return
-    boxes.lead = space.numbers[0]
-    for dim in range(1, space.n_numbers):
-        boxes.side = space.numbers[dim]
-        if boxes.side.n_levels > boxes.lead.n_levels:
-            boxes.lead, boxes.side = boxes.side, boxes.lead
-        boxes.sides[boxes.n_sides] = boxes.side
-        boxes.n_sides += 1
-    bound_lead(&boxes, worker)
-    if not boxes.n_sides or failed(arena):
+    boxes.space, boxes.radii, boxes.counts, boxes.n, boxes.d = space, radii, counts, n, d
+    boxes.sides, boxes.has_ties = NULL, False
+    if d == 1 and not space.classes.group:
+        parallel_for(find_sides, &boxes, count_segments(n), 6.0 * SEGMENT, worker)
         return
 
-    queue_queries(&boxes, arena)
-    parallel_for(bound_sides, &boxes, boxes.n_sides * count_segments(n), 6.0 * SEGMENT, worker)
-    # Each part builds its own bit sets, so there are no more parts than keep the threads busy.
-    boxes.n_parts = min(1 if worker.n_threads == 1 else 2 * worker.n_threads, n // CHUNK_ROWS + 1)
-    parallel_for(count_part, &boxes, boxes.n_parts, 20.0 * boxes.n_sides * n / boxes.n_parts, worker)
-    if not failed(arena):
-        for row in range(n):
-            if radii[row] > 0:
-                counts[row] = boxes.totals[boxes.query_of[row]]
-
-
-cdef void bound_lead(Boxes* boxes, Worker* worker) noexcept nogil:
-    cdef Arena* arena = &worker.scratch
-    cdef const Partition* classes = &boxes.space.classes
-    boxes.rows, boxes.lead_values = boxes.lead.order, boxes.lead.marginal.values
-    boxes.lead_bounds = new_ints(arena, 2 * boxes.n) if boxes.n_sides else NULL
-    if classes.group:
-        boxes.rows, boxes.lead_values = new_ints(arena, boxes.n), new_reals(arena, boxes.n)
-        boxes.class_start = group_starts(classes, arena)
-        if not failed(arena):
-            sort_by_group(classes, boxes.lead, boxes.rows, boxes.lead_values, arena)
-    parallel_for(bound_lead_segment, boxes, count_segments(boxes.n), 6.0 * SEGMENT, worker)
-
-
-cdef struct Intervals:
-    Py_ssize_t count
-    int32_t[SEGMENT] rows, low, high
-    double[SEGMENT] centres, radii
-
-
-cdef inline void gather_intervals(
-    Intervals* intervals, const Boxes* boxes, const int32_t* rows, const double* values,
-    Py_ssize_t segment,
-) noexcept nogil:
-    cdef Py_ssize_t place, count = 0
-    cdef const double* radii = boxes.radii
-    for place in range(segment * SEGMENT, min((segment + 1) * SEGMENT, boxes.n)):
-        intervals.rows[count], intervals.centres[count] = rows[place], values[place]
-        intervals.radii[count] = radii[rows[place]]
-        count += radii[rows[place]] > 0
-    intervals.count = count
-
-
-cdef void bound_lead_segment(void* context, Py_ssize_t segment, Worker* _worker) noexcept nogil:
-    cdef Boxes* boxes = <Boxes*>context
-    cdef const int32_t* group = boxes.space.classes.group
-    cdef Intervals found
-    cdef Py_ssize_t point, start, end
-    gather_intervals(&found, boxes, boxes.rows, boxes.lead_values, segment)
-    if not group:
-        find_intervals(
-            boxes.lead.marginal, found.centres, found.radii, found.count, found.low, found.high
-        )
-    for point in range(found.count if group else 0):
-        start = boxes.class_start[group[found.rows[point]]]
-        end = boxes.class_start[group[found.rows[point]] + 1]
-        found.low[point] = bisect(
-            boxes.lead_values, start, end, found.centres[point], -found.radii[point]
-        )
-        found.high[point] = bisect(
-            boxes.lead_values, start, end, found.centres[point], step_by(found.radii[point], -1)
-        )
-    for point in range(found.count):
-        if boxes.n_sides:
-            boxes.lead_bounds[2 * <Py_ssize_t>found.rows[point]] = found.low[point]
-            boxes.lead_bounds[2 * <Py_ssize_t>found.rows[point] + 1] = found.high[point]
-        else:
-            boxes.counts[found.rows[point]] = found.high[point] - found.low[point]
-
-
-cdef inline int32_t* bounds_of(const Boxes* boxes, Py_ssize_t query) noexcept nogil:
-    return boxes.bounds + 2 * (boxes.n_sides + 1) * query
-
-
-cdef void queue_queries(Boxes* boxes, Arena* arena) noexcept nogil:
-    cdef Py_ssize_t n = boxes.n, n_chunks = n // CHUNK_ROWS + 1, row, chunk, query
-    cdef int32_t* next_query = new_ints(arena, n_chunks + 1)
-    boxes.query_of, boxes.totals = new_ints(arena, n), new_ints(arena, n)
-    boxes.bounds = new_ints(arena, 2 * (boxes.n_sides + 1) * n)
+    for dim in range(d):
+        boxes.has_ties |= space.numbers[dim].largest_level > SET_ROWS
+    boxes.sides = <Interval*>allocate(arena, n * d, sizeof(Interval))
+    boxes.place_of, boxes.totals = new_ints(arena, n), new_ints(arena, n)
+    grow_forest(&boxes.forest, sample, space, SET_ROWS, 1, worker)
     if failed(arena):
         return
-    memset(next_query, 0, (n_chunks + 1) * sizeof(int32_t))
-    memset(boxes.totals, 0, n * sizeof(int32_t))
-    for row in range(n):
-        if boxes.radii[row] > 0:
-            next_query[boxes.lead_bounds[2 * row] // CHUNK_ROWS + 1] += 1
-    for chunk in range(n_chunks):
-        next_query[chunk + 1] += next_query[chunk]
-    boxes.n_queries = next_query[n_chunks]
-    for row in range(n):
-        if boxes.radii[row] > 0:
-            chunk = boxes.lead_bounds[2 * row] // CHUNK_ROWS
-            query = boxes.query_of[row] = next_query[chunk]
-            next_query[chunk] += 1
-            memcpy(bounds_of(boxes, query), boxes.lead_bounds + 2 * row, 2 * sizeof(int32_t))
+    invert(boxes.forest.lists, boxes.place_of, n)
+    parallel_for(find_sides, &boxes, d * count_segments(n), 6.0 * SEGMENT, worker)
+    # Each part indexes the leaves that it touches, so there are only enough to share the work.
+    boxes.n_parts = min(1 if worker.n_threads == 1 else 4 * worker.n_threads, n // (4 * SET_ROWS) + 1)
+    parallel_for(count_part, &boxes, boxes.n_parts, 10.0 * d * n / boxes.n_parts, worker)
 
 
-cdef void bound_sides(void* context, Py_ssize_t step, Worker* _worker) noexcept nogil:
-    cdef Boxes* boxes = <Boxes*>context
-    cdef Py_ssize_t side = step // count_segments(boxes.n), point
-    cdef const Column* column = boxes.sides[side]
-    cdef Intervals found
-    cdef int32_t* bounds
-    gather_intervals(
-        &found, boxes, column.order, column.marginal.values, step % count_segments(boxes.n)
-    )
-    find_intervals(column.marginal, found.centres, found.radii, found.count, found.low, found.high)
-    for point in range(found.count):
-        bounds = bounds_of(boxes, boxes.query_of[found.rows[point]]) + 2 * (side + 1)
-        bounds[0], bounds[1] = found.low[point], found.high[point]
+cdef void find_sides(void* context, Py_ssize_t step, Worker* _worker) noexcept nogil:
+    """Turn radii into intervals of ranks, in one dimension and for one segment of its order."""
+    cdef Boxes boxes = (<Boxes*>context)[0]
+    cdef Py_ssize_t dim = step // count_segments(boxes.n), count = 0, place, point
+    cdef Py_ssize_t first = step % count_segments(boxes.n) * SEGMENT
+    cdef const int32_t* order = boxes.space.numbers[dim].order
+    cdef const Marginal* marginal = boxes.space.numbers[dim].marginal
+    cdef const double* values = marginal.values
+    cdef int32_t[SEGMENT] rows, low, high
+    cdef double[SEGMENT] centres, radii
+    cdef double radius
+    for place in range(first, min(first + SEGMENT, boxes.n)):
+        radius = boxes.radii[order[place]]
+        rows[count], centres[count], radii[count] = order[place], values[place], radius
+        count += radius > 0
+    find_intervals(marginal, centres, radii, count, low, high)
+    for point in range(count):
+        if boxes.sides:
+            boxes.sides[boxes.place_of[rows[point]] * boxes.d + dim] = Interval(low[point], high[point])
+        else:
+            boxes.counts[rows[point]] = high[point] - low[point]
 
 
 cdef void count_part(void* context, Py_ssize_t part, Worker* worker) noexcept nogil:
-    """Sweep the chunks, keeping a list of the part's queries that overlap the current one."""
-    cdef Boxes boxes = (<Boxes*>context)[0]
-    cdef Arena* arena = &worker.scratch
-    cdef Py_ssize_t waiting = part * boxes.n_queries // boxes.n_parts
-    cdef Py_ssize_t end = (part + 1) * boxes.n_queries // boxes.n_parts
-    cdef Py_ssize_t n_blocks = boxes.n // 32 + 1, n_active = 0, start = 0, side, index, kept
-    cdef int32_t* active = new_ints(arena, end - waiting)
-    cdef RowSet* below = <RowSet*>allocate(arena, boxes.n_sides * (CHUNK_ROWS + 1), sizeof(RowSet))
-    cdef RankBlock* blocks = <RankBlock*>allocate(arena, boxes.n_sides * n_blocks, sizeof(RankBlock))
-    cdef const int32_t* bounds
-    while (n_active or waiting < end) and not stopped(worker, 2.0 * n_active * boxes.n_sides):
-        if not n_active:
-            start = bounds_of(&boxes, waiting)[0] // CHUNK_ROWS * CHUNK_ROWS
-        while waiting < end and bounds_of(&boxes, waiting)[0] < start + CHUNK_ROWS:
-            active[n_active] = waiting
-            n_active += 1
-            waiting += 1
-        for side in range(boxes.n_sides):
-            index_chunk(
-                boxes.rows + start, min(<Py_ssize_t>CHUNK_ROWS, boxes.n - start),
-                boxes.sides[side].rank, blocks + side * n_blocks, n_blocks,
-                below + side * (CHUNK_ROWS + 1),
-            )
-        kept = 0
-        for index in range(n_active):
-            bounds = bounds_of(&boxes, active[index])
-            boxes.totals[active[index]] += count_in_chunk(
-                bounds, start, boxes.n_sides, blocks, n_blocks, below
-            )
-            active[kept] = active[index]
-            kept += bounds[1] > start + CHUNK_ROWS
-        n_active = kept
-        start += CHUNK_ROWS
+    cdef const Boxes* boxes = <const Boxes*>context
+    cdef const int32_t* rows = boxes.forest.lists
+    cdef Py_ssize_t first = part * boxes.n // boxes.n_parts
+    cdef Py_ssize_t end = (part + 1) * boxes.n // boxes.n_parts, root, place, count, item
+    cdef int32_t* queries = new_ints(&worker.scratch, end - first)
+    cdef const Node* node
+    for root in range(boxes.space.classes.n_groups if queries else 0):
+        node, count = &boxes.forest.nodes[root], 0
+        for place in range(max(first, <Py_ssize_t>node.start), min(end, <Py_ssize_t>node.end)):
+            boxes.totals[place], queries[count] = 0, place
+            count += boxes.radii[rows[place]] > 0
+        count_in_node(boxes, node, queries, count, worker)
+        for item in range(count):
+            boxes.counts[rows[queries[item]]] = boxes.totals[queries[item]]
 
 
-cdef inline Py_ssize_t count_below(const RankBlock* blocks, uint32_t rank) noexcept nogil:
-    cdef RankBlock block = blocks[rank // 32]
-    return block.n_before + count_bits(block.members & ((<uint32_t>1 << rank % 32) - 1))
-
-
-cdef void index_chunk(
-    const int32_t* rows, Py_ssize_t size, const int32_t* rank, RankBlock* blocks,
-    Py_ssize_t n_blocks, RowSet* below,
+cdef void count_in_node(
+    const Boxes* boxes, const Node* node, const int32_t* queries, Py_ssize_t count, Worker* worker
 ) noexcept nogil:
-    """Fill `below[t]` with the t rows of the chunk that rank lowest."""
-    cdef int32_t[CHUNK_ROWS] ranks, ascending
+    if not count or stopped(worker, 2.0 * count * boxes.d):
+        return
+    cdef Mark mark = worker.scratch.top
+    cdef const Interval* sides = boxes.sides + node.axis
+    cdef Py_ssize_t d = boxes.d, child, item, n_touching
+    cdef int32_t* touching = new_ints(&worker.scratch, count) if node.child else NULL
+    cdef Interval ranks, side
+    if not node.child:
+        count_in_leaf(boxes, node, queries, count, &worker.scratch)
+    for child in range(node.child, node.child + 2 if touching else 0):
+        ranks, n_touching = boxes.forest.ranks[child * d + node.axis], 0
+        for item in range(count):
+            side = sides[queries[item] * d]
+            touching[n_touching] = queries[item]
+            n_touching += (side.low < ranks.high) & (ranks.low < side.high)
+        if boxes.has_ties and boxes.forest.nodes[child].child:
+            n_touching = accept_whole(boxes, child, touching, n_touching)
+        count_in_node(boxes, &boxes.forest.nodes[child], touching, n_touching, worker)
+    worker.scratch.top = mark
+
+
+cdef Py_ssize_t accept_whole(
+    const Boxes* boxes, Py_ssize_t node, int32_t* queries, Py_ssize_t count
+) noexcept nogil:
+    """Credit a node's rows to the boxes that hold them all, and keep only the other queries."""
+    cdef const Interval* ranks = boxes.forest.ranks + node * boxes.d
+    cdef const Interval* sides
+    cdef int32_t size = boxes.forest.nodes[node].end - boxes.forest.nodes[node].start
+    cdef Py_ssize_t item, dim, n_left = 0
+    cdef bint holds_all
+    for item in range(count):
+        sides, holds_all = boxes.sides + queries[item] * boxes.d, True
+        for dim in range(boxes.d):
+            holds_all &= (sides[dim].low <= ranks[dim].low) & (ranks[dim].high <= sides[dim].high)
+        boxes.totals[queries[item]] += size * holds_all
+        queries[n_left] = queries[item]
+        n_left += not holds_all
+    return n_left
+
+
+cdef void count_in_leaf(
+    const Boxes* boxes, const Node* leaf, const int32_t* queries, Py_ssize_t count, Arena* arena
+) noexcept nogil:
+    cdef Py_ssize_t d = boxes.d, dim, item, word
+    cdef LeafIndex* indexes = <LeafIndex*>allocate(arena, d, sizeof(LeafIndex))
+    for dim in range(d):
+        if not failed(arena):
+            indexes[dim] = index_leaf(boxes, leaf, dim, arena)
+    cdef const Interval* all_sides = boxes.sides
+    cdef const Interval* sides
+    cdef int32_t* totals = boxes.totals
+    cdef const RowSet* low
+    cdef const RowSet* high
+    cdef RowSet inside
+    cdef int32_t total
+    for item in range(0 if failed(arena) else count):
+        sides, inside, total = all_sides + queries[item] * d, FIRST_ROWS[SET_ROWS], 0
+        for dim in range(d):
+            low = indexes[dim].lowest + count_below(&indexes[dim], sides[dim].low)
+            high = indexes[dim].lowest + count_below(&indexes[dim], sides[dim].high)
+            keep_between(&inside, low, high)
+        for word in range(SET_WORDS):
+            total += count_bits(inside.words[word])
+        totals[queries[item]] += total
+
+
+cdef inline void keep_between(RowSet* rows, const RowSet* low, const RowSet* high) noexcept nogil:
+    cdef Py_ssize_t word
+    for word in range(SET_WORDS):
+        rows.words[word] &= low.words[word] ^ high.words[word]
+
+
+cdef inline Py_ssize_t count_below(const LeafIndex* index, int32_t rank) noexcept nogil:
+    cdef uint32_t offset = min(max(rank, index.first), index.end) - index.first
+    cdef RankBlock block = index.blocks[offset // 32]
+    return block.n_before + count_bits(block.members & ((<uint32_t>1 << offset % 32) - 1))
+
+
+cdef LeafIndex index_leaf(
+    const Boxes* boxes, const Node* leaf, Py_ssize_t dim, Arena* arena
+) noexcept nogil:
+    cdef Interval ranks = boxes.forest.ranks[(leaf - boxes.forest.nodes) * boxes.d + dim]
+    cdef const int32_t* rows = boxes.forest.lists + dim * boxes.n + leaf.start
+    cdef Py_ssize_t size = leaf.end - leaf.start, n_blocks = (ranks.high - ranks.low) // 32 + 1
+    cdef RankBlock* blocks = <RankBlock*>allocate(arena, n_blocks, sizeof(RankBlock))
+    # The places of a leaf's rows follow the first dimension.
+    cdef RowSet* lowest = <RowSet*>allocate(arena, size + 1, sizeof(RowSet)) if dim else FIRST_ROWS
+    cdef LeafIndex index = LeafIndex(ranks.low, ranks.high, blocks, lowest)
+    cdef int32_t[SET_ROWS] found
     cdef Py_ssize_t member, block, word
-    cdef uint32_t total = 0
+    cdef uint32_t offset, total = 0
     cdef RowSet so_far = FIRST_ROWS[0]
+    cdef const RowSet* before
+    if failed(arena):
+        return index
     memset(blocks, 0, n_blocks * sizeof(RankBlock))
+    gather(boxes.space.numbers[dim].rank, rows, size, found)
     for member in range(size):
-        ranks[member] = rank[rows[member]]
-        blocks[ranks[member] >> 5].members |= <uint32_t>1 << (ranks[member] & 31)
+        offset = found[member] - ranks.low
+        blocks[offset // 32].members |= <uint32_t>1 << offset % 32
     for block in range(n_blocks):
         blocks[block].n_before = total
         total += count_bits(blocks[block].members)
-    for member in range(size):
-        ascending[count_below(blocks, ranks[member])] = member
-    below[0] = so_far
-    for member in range(size):
-        for word in range(CHUNK_WORDS):
-            so_far.words[word] |= (
-                FIRST_ROWS[ascending[member]].words[word] ^ FIRST_ROWS[ascending[member] + 1].words[word]
-            )
-        below[member + 1] = so_far
-
-
-cdef inline int32_t count_in_chunk(
-    const int32_t* bounds, Py_ssize_t start, Py_ssize_t n_sides, const RankBlock* blocks,
-    Py_ssize_t n_blocks, const RowSet* below,
-) noexcept nogil:
-    cdef const RowSet* low = &FIRST_ROWS[max(bounds[0] - start, 0)]
-    cdef const RowSet* high = &FIRST_ROWS[min(bounds[1] - start, <Py_ssize_t>CHUNK_ROWS)]
-    cdef RowSet inside
-    cdef Py_ssize_t side, word
-    cdef int32_t count = 0
-    for word in range(CHUNK_WORDS):
-        inside.words[word] = low.words[word] ^ high.words[word]
-    for side in range(n_sides):
-        low = below + count_below(blocks, bounds[2 * side + 2])
-        high = below + count_below(blocks, bounds[2 * side + 3])
-        for word in range(CHUNK_WORDS):
-            inside.words[word] &= low.words[word] ^ high.words[word]
-        blocks += n_blocks
-        below += CHUNK_ROWS + 1
-    for word in range(CHUNK_WORDS):
-        count += count_bits(inside.words[word])
-    return count
+    if dim:
+        gather(boxes.place_of, rows, size, found)
+        lowest[0] = so_far
+        for member in range(size):
+            before = &FIRST_ROWS[found[member] - leaf.start]
+            for word in range(SET_WORDS):
+                so_far.words[word] |= before[0].words[word] ^ before[1].words[word]
+            lowest[member + 1] = so_far
+    return index

@@ -21,7 +21,7 @@ cdef void count_within(
 ) noexcept nogil:
     cdef Mark mark = worker.scratch.top
     cdef Balls balls
-    if needs_squares(space, sample.settings):
+    if needs_squares(space, sample.settings) or not suits_boxes(space):
         balls.sample, balls.radii, balls.counts = sample, radii, counts
         plant_forest(&balls.forest, sample, space, worker)
         parallel_for(
@@ -29,7 +29,7 @@ cdef void count_within(
             LEAF_ROWS * work_per_row(sample.n, 2 * space.n_numbers, 0), worker,
         )
     else:
-        count_in_boxes(space, radii, counts, worker)
+        count_in_boxes(sample, space, radii, counts, worker)
     worker.scratch.top = mark
     if sample.times and not failed(&worker.scratch):
         subtract_windows(sample, space, radii, counts, worker)
@@ -102,10 +102,9 @@ cdef void subtract_windows(
     if failed(&worker.scratch):
         return
     memset(windows.classes, 0, (n + SPARE_POINTS) * sizeof(double))
-    for row in range(n):
-        place_point(&windows.points, sample, space, row, row)
-        if space.classes.group:
-            windows.classes[row] = space.classes.group[row]
+    place_points(&windows.points, sample, space, NULL, 0, n)
+    for row in range(n if space.classes.group else 0):
+        windows.classes[row] = space.classes.group[row]
     parallel_for(
         subtract_window, &windows, (n + N_REALS - 1) // N_REALS,
         50.0 + min(sample.settings.theiler, n) * (2 + space.n_numbers), worker,

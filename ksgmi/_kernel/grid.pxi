@@ -4,8 +4,8 @@
 
 cdef enum:
     GRID_UNIT = 1 << 26
-    GRID_ROWS = 1 << 20  # scores then stay below 5 and dozens of units apart
-    GRID_FAR = 10 * GRID_UNIT
+    GRID_ROWS = 400_000  # beyond this, doubtful rows cost more than the integers save
+    GRID_FAR = 10 * GRID_UNIT  # the scores stay below 5
     GRID_BEYOND = 15 * GRID_UNIT
     DOUBT = 2
 

@@ -30,7 +30,6 @@ typedef long long Bits __attribute__((vector_size(LANE_BYTES)));
 #define lanes_multiply(a, b) ((a) * (b))
 #define lanes_pick(a, b, yes, no) \
     ((__typeof__(a))(((Bits)((a) <= (b)) & (Bits)(yes)) | (~(Bits)((a) <= (b)) & (Bits)(no))))
-#define prefetch_for_writing(address) __builtin_prefetch(address, 1)
 #define reals_of(value) ((double)(value) - (Reals){0})
 #define ints_of(value) ((int32_t)(value) - (Ints){0})
 #define reals_abs(a) ((Reals)((Bits)(a) & INT64_MAX))

@@ -29,7 +29,7 @@ cdef extern from "lanes.h" nogil:
     Ints ints_pick "lanes_pick"(Ints a, Ints b, Ints if_at_most, Ints otherwise)
     unsigned ints_at_most(Ints a, Ints b)
 
-    void prefetch_for_writing(const void* address)
+    void prefetch "__builtin_prefetch"(const void* address)
     int count_bits "__builtin_popcountll"(uint64_t bits)
     int count_low_zeros "__builtin_ctz"(unsigned bits)
 

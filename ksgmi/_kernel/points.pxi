@@ -25,7 +25,7 @@ cdef bint needs_squares(const Space* space, const Settings* settings) noexcept n
 
 
 cdef Points plan_points(const Sample* sample, const Space* space, Arena* arena) noexcept nogil:
-    """Allocate the points, to be filled by `place_point`."""
+    """Allocate the points, to be filled by `place_points`."""
     cdef Py_ssize_t n = sample.n, d = space.n_numbers, dim, spare
     cdef Points points = Points(
         d, new_reals(arena, (n + SPARE_POINTS) * d), new_reals(arena, n + SPARE_POINTS),
@@ -51,17 +51,23 @@ cdef Points plan_points(const Sample* sample, const Space* space, Arena* arena) 
     return points
 
 
-cdef inline void place_point(
-    Points* points, const Sample* sample, const Space* space, Py_ssize_t place, Py_ssize_t row
+cdef void place_points(
+    const Points* points, const Sample* sample, const Space* space, const int32_t* rows,
+    Py_ssize_t start, Py_ssize_t end,
 ) noexcept nogil:
-    cdef Py_ssize_t dim
-    points.times[place] = sample.times[row] if sample.times else row
-    for dim in range(points.d):
-        points.coordinates[place * points.d + dim] = points.unit * value_of(space.numbers[dim], row)
-
-
-cdef inline double value_of(const Column* column, Py_ssize_t row) noexcept nogil:
-    return column.marginal.values[column.rank[row]]
+    """Fill some places from the rows listed there, or from the same rows if `rows` is NULL."""
+    cdef Py_ssize_t d = points.d, dim, place, row
+    cdef double unit = points.unit
+    cdef double* coordinates = points.coordinates
+    cdef const double* values
+    cdef const int32_t* rank
+    for place in range(start, end):
+        row = rows[place] if rows else place
+        points.times[place] = sample.times[row] if sample.times else row
+    for dim in range(d):
+        values, rank = space.numbers[dim].marginal.values, space.numbers[dim].rank
+        for place in range(start, end):
+            coordinates[place * d + dim] = unit * values[rank[rows[place] if rows else place]]
 
 
 cdef inline void load_queries(const Points* points, Py_ssize_t place, Reals* query) noexcept nogil:

@@ -173,8 +173,8 @@ cdef inline void fill_y(Laying laying, Py_ssize_t part, Coordinate* y, Worker* w
             position = next_position[strips[item]]
             next_position[strips[item]] = position + 1
             x_rank[position], y[position] = ranks[item], ascending[first + item]
-            prefetch_for_writing(x_rank + position + 16)
-            prefetch_for_writing(y + position + 16)
+            prefetch(x_rank + position + 16)
+            prefetch(y + position + 16)
         first += count
 
 

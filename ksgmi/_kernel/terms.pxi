@@ -54,7 +54,6 @@ cdef void search_terms(Terms* terms, Worker* worker) noexcept nogil:
     cdef Search search
     search.sample, search.space, search.n_neighbours = terms.sample, &terms.joint, terms.n_neighbours
     search.radii, search.extents = terms.radii, terms.extents
-    search.forest.n_leaves = 0
     if terms.n_searched and not failed(&worker.scratch):
         search_space(&search, worker)
 

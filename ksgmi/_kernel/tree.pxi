@@ -6,7 +6,10 @@
 
 cdef enum:
     LEAF_ROWS = 16
-    FEWEST_ROWS = 4
+
+
+cdef struct Interval:
+    int32_t low, high
 
 
 cdef struct Node:
@@ -17,16 +20,21 @@ cdef struct Node:
 
 
 cdef struct Forest:
+    # The roots come first among the nodes, in the order of their classes.
     const Sample* sample
     const Space* space
-    Points points
+    Py_ssize_t leaf_rows
+    double unit
     Node* nodes
     double* boxes  # the low and then the high corner of each node
+    Interval* ranks  # the same in ranks, for each node and dimension
     Py_ssize_t n_nodes, first_unsplit, depth
-    int32_t* lists  # one of n rows for each dimension
-    int32_t* rows  # by place
+    int32_t* lists  # for each dimension, the rows by leaf and then along that dimension
     int32_t* leaves
     Py_ssize_t n_leaves
+    # Only once planted:
+    Points points
+    int32_t* rows  # by place
 
 
 cdef struct Walk:
@@ -40,28 +48,51 @@ cdef struct Walk:
 cdef void plant_forest(
     Forest* forest, const Sample* sample, const Space* space, Worker* worker
 ) noexcept nogil:
+    """Grow a forest with small leaves, and store their points for walks."""
+    forest.points = plan_points(sample, space, &worker.scratch)
+    forest.rows = new_ints(&worker.scratch, sample.n)
+    grow_forest(forest, sample, space, LEAF_ROWS, forest.points.unit, worker)
+    parallel_for(store_leaf, forest, forest.n_leaves, 2.0 * LEAF_ROWS * space.n_numbers, worker)
+
+
+cdef void store_leaf(void* context, Py_ssize_t step, Worker* _worker) noexcept nogil:
+    """Store a leaf's rows along its longest side, so that each register of them is compact."""
+    cdef Forest* forest = <Forest*>context
+    cdef const Node* leaf = &forest.nodes[forest.leaves[step]]
+    cdef const int32_t* rows = forest.lists + leaf.axis * forest.sample.n
+    cdef Py_ssize_t size = leaf.end - leaf.start
+    memcpy(forest.rows + leaf.start, rows + leaf.start, size * sizeof(int32_t))
+    place_points(&forest.points, forest.sample, forest.space, rows, leaf.start, leaf.end)
+
+
+cdef void grow_forest(
+    Forest* forest, const Sample* sample, const Space* space, Py_ssize_t leaf_rows, double unit,
+    Worker* worker,
+) noexcept nogil:
     cdef Arena* arena = &worker.scratch
     cdef Py_ssize_t n = sample.n, d = space.n_numbers, n_roots = space.classes.n_groups
-    cdef Py_ssize_t most_leaves = n // FEWEST_ROWS + n_roots, root, count
-    forest.sample, forest.space, forest.points = sample, space, plan_points(sample, space, arena)
-    forest.rows, forest.leaves = new_ints(arena, n), new_ints(arena, most_leaves)
+    cdef Py_ssize_t most_leaves = n // fewest_rows(leaf_rows) + n_roots, root, count
+    forest.sample, forest.space, forest.leaf_rows, forest.unit = sample, space, leaf_rows, unit
+    forest.n_nodes, forest.first_unsplit, forest.n_leaves, forest.depth = n_roots, 0, 0, 0
+    forest.lists, forest.leaves = new_ints(arena, n * d), new_ints(arena, most_leaves)
     forest.nodes = <Node*>allocate(arena, 2 * most_leaves, sizeof(Node))
     forest.boxes = new_reals(arena, 2 * most_leaves * 2 * d)
-    cdef Mark mark = arena.top
+    forest.ranks = <Interval*>allocate(arena, 2 * most_leaves * d, sizeof(Interval))
     cdef const int32_t* start = group_starts(&space.classes, arena)
-    forest.lists = new_ints(arena, n * d)
     if failed(arena):
         return
     parallel_for(list_dimension, forest, d, 2.0 * n, worker)
     for root in range(n_roots):
         forest.nodes[root] = Node(start[root], start[root + 1], -1, 0, 0, 0)
-    forest.n_nodes, forest.first_unsplit, forest.n_leaves, forest.depth = n_roots, 0, 0, 0
     while forest.first_unsplit < forest.n_nodes and not failed(arena):
         count = forest.n_nodes - forest.first_unsplit
         parallel_for(split_node, forest, count, 1.5 * d * n / count, worker)
         if not failed(arena):
             add_children(forest)
-    arena.top = mark
+
+
+cdef inline Py_ssize_t fewest_rows(Py_ssize_t leaf_rows) noexcept nogil:
+    return leaf_rows // 4
 
 
 cdef void list_dimension(void* context, Py_ssize_t dim, Worker* worker) noexcept nogil:
@@ -90,45 +121,49 @@ cdef void add_children(Forest* forest) noexcept nogil:
 
 
 cdef void split_node(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
-    """Measure a node's box, then divide its lists or, for a leaf, store its points."""
+    """Measure a node's box and, unless it is a leaf, divide its lists across the longest side."""
     cdef Forest* forest = <Forest*>context
-    cdef Py_ssize_t index = forest.first_unsplit + step, n = forest.sample.n, d = forest.points.d
+    cdef Py_ssize_t index = forest.first_unsplit + step, n = forest.sample.n
     cdef Node* node = &forest.nodes[index]
-    cdef Py_ssize_t size = node.end - node.start, dim, place
-    cdef const Column** numbers = forest.space.numbers
+    cdef Py_ssize_t d = forest.space.n_numbers, size = node.end - node.start, axis = 0, dim
     cdef double* low = forest.boxes + 2 * d * index
     cdef double* high = low + d
+    cdef Interval* ranks = forest.ranks + d * index
     cdef int32_t* lists = forest.lists + node.start
-    cdef Py_ssize_t axis = 0
+    cdef const Column* column
     for dim in range(d):
-        low[dim] = forest.points.unit * value_of(numbers[dim], lists[dim * n])
-        high[dim] = forest.points.unit * value_of(numbers[dim], lists[dim * n + size - 1])
+        column = forest.space.numbers[dim]
+        ranks[dim] = Interval(column.rank[lists[dim * n]], column.rank[lists[dim * n + size - 1]] + 1)
+        low[dim] = forest.unit * column.marginal.values[ranks[dim].low]
+        high[dim] = forest.unit * column.marginal.values[ranks[dim].high - 1]
         axis = dim if high[dim] - low[dim] > high[axis] - low[axis] else axis
-    cdef const int32_t* along = lists + axis * n
-    if size <= LEAF_ROWS:
-        for place in range(size):
-            forest.rows[node.start + place] = along[place]
-            place_point(&forest.points, forest.sample, forest.space, node.start + place, along[place])
+    node.axis = axis
+    if size <= forest.leaf_rows:
         return
 
-    cdef Py_ssize_t n_left = choose_split(numbers[axis], along, size)
+    column = forest.space.numbers[axis]
+    cdef Py_ssize_t n_left = choose_split(column, lists + axis * n, size, forest.leaf_rows)
+    cdef int32_t first_right = column.rank[lists[axis * n + n_left]]
     cdef int32_t* spare = new_ints(&worker.scratch, size - n_left + 1)
-    node.axis, node.split = axis, node.start + n_left
+    node.split = node.start + n_left
     for dim in range(d):
         if dim != axis and not stopped(worker, size):
-            divide(lists + dim * n, size, numbers[axis].rank, numbers[axis].rank[along[n_left]], spare)
+            divide(lists + dim * n, size, column.rank, first_right, spare)
 
 
-cdef Py_ssize_t choose_split(const Column* column, const int32_t* rows, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t middle = (size + LEAF_ROWS) // (2 * LEAF_ROWS) * LEAF_ROWS, low, high, level
-    if not column.level:
-        return min(middle, size - FEWEST_ROWS)
-    level = column.level[column.rank[rows[middle]]]
-    low = count_ranked_below(column, rows, size, column.level_start[level])
-    high = count_ranked_below(column, rows, size, column.level_start[level + 1])
-    if high - low > FEWEST_ROWS and (low > 0 or high < size):
-        middle = low if low > size - high else high
-    return min(max(middle, <Py_ssize_t>FEWEST_ROWS), size - FEWEST_ROWS)
+cdef Py_ssize_t choose_split(
+    const Column* column, const int32_t* rows, Py_ssize_t size, Py_ssize_t leaf_rows
+) noexcept nogil:
+    """Near the middle and between full leaves, unless that would cut through a run of ties."""
+    cdef Py_ssize_t middle = (size + leaf_rows) // (2 * leaf_rows) * leaf_rows, low, high, level
+    cdef Py_ssize_t fewest = fewest_rows(leaf_rows)
+    if column.largest_level > fewest:
+        level = column.level[column.rank[rows[middle]]]
+        low = count_ranked_below(column, rows, size, column.level_start[level])
+        high = count_ranked_below(column, rows, size, column.level_start[level + 1])
+        if high - low > fewest and (low > 0 or high < size):
+            middle = low if low > size - high else high
+    return min(max(middle, fewest), size - fewest)
 
 
 cdef Py_ssize_t count_ranked_below(
