@@ -317,7 +317,7 @@ cdef class Table:
         settings.algorithm, settings.euclidean = options.algorithm, options.norm == "euclidean"
         settings.scale = self.scale
         settings.scores = NULL if self.shared is None else self.shared.scores
-        settings.times = NULL if self.times is None else <const int32_t*>self.times.data
+        settings.times = NULL if self.times is None else <int32_t*>self.times.data
         return settings
 
     cdef Task plan_task(self, widths, Call call) except *:

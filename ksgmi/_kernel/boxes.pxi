@@ -7,10 +7,13 @@
 cdef enum:
     SET_ROWS = 512
     SET_WORDS = SET_ROWS // 64
+    QUERY_BATCH = 128
+    SET_REGISTERS = SET_WORDS // N_REALS
 
 
-cdef struct RowSet:
+cdef union RowSet:
     uint64_t[SET_WORDS] words
+    Ints[SET_REGISTERS] registers
 
 
 cdef struct RankBlock:
@@ -125,22 +128,35 @@ cdef void count_in_node(
     if not count or stopped(worker, 2.0 * count * boxes.d):
         return
     cdef Mark mark = worker.scratch.top
-    cdef const Interval* sides = boxes.sides + node.axis
-    cdef Py_ssize_t d = boxes.d, child, item, n_touching
-    cdef int32_t* touching = new_ints(&worker.scratch, count) if node.child else NULL
-    cdef Interval ranks, side
-    if not node.child:
+    if node.child:
+        count_in_children(boxes, node, queries, count, worker)
+    else:
         count_in_leaf(boxes, node, queries, count, &worker.scratch)
-    for child in range(node.child, node.child + 2 if touching else 0):
-        ranks, n_touching = boxes.forest.ranks[child * d + node.axis], 0
-        for item in range(count):
-            side = sides[queries[item] * d]
-            touching[n_touching] = queries[item]
-            n_touching += (side.low < ranks.high) & (ranks.low < side.high)
-        if boxes.has_ties and boxes.forest.nodes[child].child:
-            n_touching = accept_whole(boxes, child, touching, n_touching)
-        count_in_node(boxes, &boxes.forest.nodes[child], touching, n_touching, worker)
     worker.scratch.top = mark
+
+
+cdef void count_in_children(
+    const Boxes* boxes, const Node* node, const int32_t* queries, Py_ssize_t count, Worker* worker
+) noexcept nogil:
+    cdef Py_ssize_t d = boxes.d, n_left = 0, n_right = 0, item
+    cdef const Interval* sides = boxes.sides + node.axis
+    cdef int32_t left_end = boxes.forest.ranks[node.child * d + node.axis].high
+    cdef int32_t right_start = boxes.forest.ranks[(node.child + 1) * d + node.axis].low
+    cdef int32_t* left = new_ints(&worker.scratch, count)
+    cdef int32_t* right = new_ints(&worker.scratch, count)
+    cdef Interval side
+    if failed(&worker.scratch):
+        return
+    for item in range(count):
+        side = sides[queries[item] * d]
+        left[n_left] = right[n_right] = queries[item]
+        n_left += side.low < left_end
+        n_right += side.high > right_start
+    if boxes.has_ties:
+        n_left = accept_whole(boxes, node.child, left, n_left)
+        n_right = accept_whole(boxes, node.child + 1, right, n_right)
+    count_in_node(boxes, &boxes.forest.nodes[node.child], left, n_left, worker)
+    count_in_node(boxes, &boxes.forest.nodes[node.child + 1], right, n_right, worker)
 
 
 cdef Py_ssize_t accept_whole(
@@ -152,6 +168,8 @@ cdef Py_ssize_t accept_whole(
     cdef int32_t size = boxes.forest.nodes[node].end - boxes.forest.nodes[node].start
     cdef Py_ssize_t item, dim, n_left = 0
     cdef bint holds_all
+    if size <= 2 * SET_ROWS:
+        return count
     for item in range(count):
         sides, holds_all = boxes.sides + queries[item] * boxes.d, True
         for dim in range(boxes.d):
@@ -165,38 +183,51 @@ cdef Py_ssize_t accept_whole(
 cdef void count_in_leaf(
     const Boxes* boxes, const Node* leaf, const int32_t* queries, Py_ssize_t count, Arena* arena
 ) noexcept nogil:
-    cdef Py_ssize_t d = boxes.d, dim, item, word
+    cdef Py_ssize_t d = boxes.d, dim, batch, first, size, item, word
     cdef LeafIndex* indexes = <LeafIndex*>allocate(arena, d, sizeof(LeafIndex))
     for dim in range(d):
         if not failed(arena):
             indexes[dim] = index_leaf(boxes, leaf, dim, arena)
-    cdef const Interval* all_sides = boxes.sides
-    cdef const Interval* sides
     cdef int32_t* totals = boxes.totals
+    cdef RowSet[QUERY_BATCH] inside
+    cdef int32_t total
+    for batch in range(0 if failed(arena) else (count + QUERY_BATCH - 1) // QUERY_BATCH):
+        first = batch * QUERY_BATCH
+        size = min(<Py_ssize_t>QUERY_BATCH, count - first)
+        memset(inside, -1, size * sizeof(RowSet))
+        for dim in range(d):
+            keep_between(inside, indexes[dim], boxes.sides + dim, d, queries + first, size)
+        for item in range(size):
+            total = 0
+            for word in range(SET_WORDS):
+                total += count_bits(inside[item].words[word])
+            totals[queries[first + item]] += total
+
+
+cdef inline void keep_between(
+    RowSet* inside, LeafIndex index, const Interval* sides, Py_ssize_t stride,
+    const int32_t* queries, Py_ssize_t count,
+) noexcept nogil:
+    """Remove from each query's set the rows outside its interval in one dimension."""
+    cdef int32_t[2 * QUERY_BATCH] ends
+    cdef Py_ssize_t item, part
     cdef const RowSet* low
     cdef const RowSet* high
-    cdef RowSet inside
-    cdef int32_t total
-    for item in range(0 if failed(arena) else count):
-        sides, inside, total = all_sides + queries[item] * d, FIRST_ROWS[SET_ROWS], 0
-        for dim in range(d):
-            low = indexes[dim].lowest + count_below(&indexes[dim], sides[dim].low)
-            high = indexes[dim].lowest + count_below(&indexes[dim], sides[dim].high)
-            keep_between(&inside, low, high)
-        for word in range(SET_WORDS):
-            total += count_bits(inside.words[word])
-        totals[queries[item]] += total
+    for item in range(count):
+        memcpy(&ends[2 * item], &sides[queries[item] * stride], sizeof(Interval))
+    for item in range(2 * count):
+        ends[item] = min(max(ends[item], index.first), index.end) - index.first
+    for item in range(count):
+        low = index.lowest + count_below(index.blocks, ends[2 * item])
+        high = index.lowest + count_below(index.blocks, ends[2 * item + 1])
+        for part in range(SET_REGISTERS):
+            inside[item].registers[part] = ints_and(
+                inside[item].registers[part], ints_xor(low.registers[part], high.registers[part])
+            )
 
 
-cdef inline void keep_between(RowSet* rows, const RowSet* low, const RowSet* high) noexcept nogil:
-    cdef Py_ssize_t word
-    for word in range(SET_WORDS):
-        rows.words[word] &= low.words[word] ^ high.words[word]
-
-
-cdef inline Py_ssize_t count_below(const LeafIndex* index, int32_t rank) noexcept nogil:
-    cdef uint32_t offset = min(max(rank, index.first), index.end) - index.first
-    cdef RankBlock block = index.blocks[offset // 32]
+cdef inline Py_ssize_t count_below(const RankBlock* blocks, uint32_t offset) noexcept nogil:
+    cdef RankBlock block = blocks[offset // 32]
     return block.n_before + count_bits(block.members & ((<uint32_t>1 << offset % 32) - 1))
 
 
@@ -211,7 +242,7 @@ cdef LeafIndex index_leaf(
     cdef RowSet* lowest = <RowSet*>allocate(arena, size + 1, sizeof(RowSet)) if dim else FIRST_ROWS
     cdef LeafIndex index = LeafIndex(ranks.low, ranks.high, blocks, lowest)
     cdef int32_t[SET_ROWS] found
-    cdef Py_ssize_t member, block, word
+    cdef Py_ssize_t member, block, part
     cdef uint32_t offset, total = 0
     cdef RowSet so_far = FIRST_ROWS[0]
     cdef const RowSet* before
@@ -230,7 +261,10 @@ cdef LeafIndex index_leaf(
         lowest[0] = so_far
         for member in range(size):
             before = &FIRST_ROWS[found[member] - leaf.start]
-            for word in range(SET_WORDS):
-                so_far.words[word] |= before[0].words[word] ^ before[1].words[word]
+            for part in range(SET_REGISTERS):
+                so_far.registers[part] = ints_xor(
+                    so_far.registers[part],
+                    ints_xor(before[0].registers[part], before[1].registers[part]),
+                )
             lowest[member + 1] = so_far
     return index

@@ -28,6 +28,8 @@ typedef long long Bits __attribute__((vector_size(LANE_BYTES)));
 #define lanes_add(a, b) ((a) + (b))
 #define lanes_subtract(a, b) ((a) - (b))
 #define lanes_multiply(a, b) ((a) * (b))
+#define ints_and(a, b) ((a) & (b))
+#define ints_xor(a, b) ((a) ^ (b))
 #define lanes_pick(a, b, yes, no) \
     ((__typeof__(a))(((Bits)((a) <= (b)) & (Bits)(yes)) | (~(Bits)((a) <= (b)) & (Bits)(no))))
 #define reals_of(value) ((double)(value) - (Reals){0})
@@ -54,8 +56,10 @@ typedef long long Bits __attribute__((vector_size(LANE_BYTES)));
 
 /* One bit for each lane where a <= b. */
 #if LANE_BYTES == 64
-#define reals_at_most(a, b) _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ)
-#define ints_at_most(a, b) _mm512_cmple_epi32_mask((Bits)(a), (Bits)(b))
+/* gcc 12 may spill a widened mask as 16 bits and reload 32, unless it is first held as it is. */
+#define widen_mask(mask) ({ __auto_type held = (mask); __asm__("" : "+k"(held)); (unsigned)held; })
+#define reals_at_most(a, b) widen_mask(_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ))
+#define ints_at_most(a, b) widen_mask(_mm512_cmple_epi32_mask((Bits)(a), (Bits)(b)))
 #elif defined(X86)
 typedef float Floats __attribute__((vector_size(LANE_BYTES)));
 #define reals_at_most(a, b) X86(movemask_pd)((Reals)((a) <= (b)))

@@ -23,6 +23,8 @@ cdef extern from "lanes.h" nogil:
 
     Ints ints_of(int32_t value)
     Ints ints_subtract "lanes_subtract"(Ints a, Ints b)
+    Ints ints_and(Ints a, Ints b)
+    Ints ints_xor(Ints a, Ints b)
     Ints ints_abs(Ints a)
     Ints ints_min(Ints a, Ints b)
     Ints ints_max(Ints a, Ints b)

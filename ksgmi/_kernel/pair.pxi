@@ -13,7 +13,8 @@ cdef enum:
     NO_PASS = 255  # for a row that needs no search, or a way of putting off that is closed
     WIDTH_FACTOR = 12
     NARROWEST = 16
-    TOO_MANY_ROWS = 80  # along a strip, per neighbour sought
+    TOO_MANY_ROWS = 260  # along a strip, plus the next for each neighbour sought
+    ROWS_PER_NEIGHBOUR = 16
     TOO_MANY_STRIPS = 24
     PASS_COST = 8  # laying new strips costs as much as meeting this many candidates per row
 
@@ -298,7 +299,7 @@ cdef inline bint put_off(
     cdef const double* ascending = <const double*>strips.x_ascending
     cdef const double* y = <const double*>strips.y + position
     cdef Reals x = reals_at(<const double*>strips.x + position)
-    cdef Py_ssize_t strip = segment.strip, reach = TOO_MANY_ROWS * (pair.k + 1), lane
+    cdef Py_ssize_t strip = segment.strip, reach = TOO_MANY_ROWS + ROWS_PER_NEIGHBOUR * pair.k, lane
     cdef Py_ssize_t start = strip_start(strips, strip), end = strip_end(strips, strip)
     cdef unsigned along = 0, across = 0
     cdef uint8_t later
