@@ -145,6 +145,10 @@ cdef struct Preparation:
     const NormalScores* known
 
 
+cdef void prepare_columns(Preparation* preparation, Py_ssize_t n, Worker* worker) noexcept nogil:
+    parallel_for(prepare_column, preparation, n, 8.0 * preparation.columns[0].n_rows, worker)
+
+
 cdef void prepare_column(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
     cdef Preparation* preparation = <Preparation*>context
     cdef Column* column = &preparation.columns[index]
@@ -217,7 +221,7 @@ cdef class Table:
             self.shared = recent_scores(self.n_rows, 1)
             preparation.known = self.shared.scores
         with nogil:
-            parallel_for(prepare_column, &preparation, self.n_columns, 8.0 * self.n_rows, &call.lead)
+            prepare_columns(&preparation, self.n_columns, &call.lead)
         self.keep_memory(call)
         self.share_scores(n_threads)
         self.summarize()
@@ -267,7 +271,7 @@ cdef class Table:
         for index in range(self.n_columns):
             column = &self.columns[index]
             self.has_gaps |= column.n < self.n_rows
-            self.has_infinity |= column.has_infinity and not column.is_label
+            self.has_infinity |= column.has_infinity
             self.most_levels = max(self.most_levels, column.n_levels)
 
     cdef Column* column(self, Py_ssize_t index) except NULL:
@@ -277,7 +281,7 @@ cdef class Table:
 
     def profile(self, Py_ssize_t index):
         cdef Column* column = self.column(index)
-        return column.n, column.n_levels, column.is_label, column.has_infinity and not column.is_label
+        return column.n, column.n_levels, column.is_label, column.has_infinity
 
     def levels(self, Py_ssize_t index):
         cdef Column* column = self.column(index)

@@ -78,7 +78,9 @@ cdef void count_in_boxes(
     invert(boxes.forest.lists, boxes.place_of, n)
     parallel_for(find_sides, &boxes, d * count_segments(n), 6.0 * SEGMENT, worker)
     # Each part indexes the leaves that it touches, so there are only enough to share the work.
-    boxes.n_parts = min(1 if worker.n_threads == 1 else 4 * worker.n_threads, n // (4 * SET_ROWS) + 1)
+    boxes.n_parts = min(4 * worker.n_threads, n // (4 * SET_ROWS) + 1)
+    if worker.n_threads == 1:
+        boxes.n_parts = 1
     parallel_for(count_part, &boxes, boxes.n_parts, 10.0 * d * n / boxes.n_parts, worker)
 
 
@@ -100,7 +102,8 @@ cdef void find_sides(void* context, Py_ssize_t step, Worker* _worker) noexcept n
     find_intervals(marginal, centres, radii, count, low, high)
     for point in range(count):
         if boxes.sides:
-            boxes.sides[boxes.place_of[rows[point]] * boxes.d + dim] = Interval(low[point], high[point])
+            place = boxes.place_of[rows[point]]
+            boxes.sides[place * boxes.d + dim] = Interval(low[point], high[point])
         else:
             boxes.counts[rows[point]] = high[point] - low[point]
 

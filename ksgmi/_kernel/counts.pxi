@@ -124,7 +124,9 @@ cdef void subtract_window(void* context, Py_ssize_t step, Worker* worker) noexce
     if not query:
         return
     for lane in range(N_REALS):
-        limits[lane] = largest_held_below(&points, windows.radii[row + lane] if lane < n_lanes else -FAR)
+        limits[lane] = largest_held_below(
+            &points, windows.radii[row + lane] if lane < n_lanes else -FAR
+        )
     load_queries(&points, row, query)
     while first < min(row + n_lanes + window, n):
         measure(&points, query, first, 0, points.d, distances)
@@ -132,7 +134,9 @@ cdef void subtract_window(void* context, Py_ssize_t step, Worker* worker) noexce
             distance = by_window(
                 points.times + row, points.times[first + other], window, distances[other], far
             )
-            distance = by_window(windows.classes + row, windows.classes[first + other], 0, distance, far)
+            distance = by_window(
+                windows.classes + row, windows.classes[first + other], 0, distance, far
+            )
             total = reals_add(total, one_if_within(distance, reals_at(limits)))
         first += BATCH
     for lane in range(n_lanes):

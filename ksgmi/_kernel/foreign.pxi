@@ -1,7 +1,8 @@
 # The estimator behind `ksgmi.cython_api`, for callers that do not hold the GIL.
 
 cdef interface.Status estimate_for_foreign_caller(
-    const interface.Variable* variables, Py_ssize_t n_rows, const interface.Options* options, double* result
+    const interface.Variable* variables, Py_ssize_t n_rows, const interface.Options* options,
+    double* result,
 ) noexcept nogil:
     """Take x, y and the condition, which the caller has validated."""
     cdef Status status = RUNNING
@@ -14,11 +15,15 @@ cdef interface.Status estimate_for_foreign_caller(
 
 
 cdef interface.Status estimate_variables(
-    const interface.Variable* variables, Py_ssize_t n_rows, const interface.Options* options, double* result,
-    Worker* worker,
+    const interface.Variable* variables, Py_ssize_t n_rows, const interface.Options* options,
+    double* result, Worker* worker,
 ) noexcept nogil:
-    cdef int32_t[3] widths = [variables[0].n_columns, variables[1].n_columns, variables[2].n_columns]
-    cdef Py_ssize_t n_columns = widths[0] + widths[1] + widths[2], index = 0, variable, offset
+    cdef int32_t[3] widths
+    cdef Py_ssize_t n_columns = 0, index = 0, variable, offset
+    cdef const interface.Variable* passed
+    for variable in range(3):
+        widths[variable] = variables[variable].n_columns
+        n_columns += widths[variable]
     cdef Column* columns = <Column*>allocate(&worker.store, n_columns, sizeof(Column))
     cdef Source* sources = <Source*>allocate(&worker.store, n_columns, sizeof(Source))
     cdef int32_t* numbers = new_ints(&worker.store, n_columns)
@@ -30,16 +35,17 @@ cdef interface.Status estimate_variables(
         return interface.OUT_OF_MEMORY
     memset(columns, 0, n_columns * sizeof(Column))
     for variable in range(3):
-        for offset in range(widths[variable]):
+        passed = &variables[variable]
+        for offset in range(passed.n_columns):
             sources[index] = Source(
-                <const char*>(variables[variable].data + offset * variables[variable].column_stride),
-                variables[variable].row_stride * <Py_ssize_t>sizeof(double), False,
+                <const char*>(passed.data + offset * passed.column_stride),
+                passed.row_stride * <Py_ssize_t>sizeof(double), False,
             )
-            columns[index].n_rows, columns[index].is_label = n_rows, variables[variable].is_label
+            columns[index].n_rows, columns[index].is_label = n_rows, passed.is_label
             numbers[index] = index
             index += 1
     cdef Preparation preparation = Preparation(columns, sources, scale, NULL)
-    parallel_for(prepare_column, &preparation, n_columns, 8.0 * n_rows, worker)
+    prepare_columns(&preparation, n_columns, worker)
     for index in range(n_columns):
         if failed(&worker.store) or is_unscalable(&columns[index]):
             return interface.INFINITE_VALUE

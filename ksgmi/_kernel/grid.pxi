@@ -25,7 +25,9 @@ cdef inline int32_t to_grid(double score) noexcept nogil:
     return <int32_t>(score * GRID_UNIT + copysign(0.5, score))
 
 
-cdef Grid* new_grid(const double* scores, Py_ssize_t n, Arena* arena, Worker* worker) noexcept nogil:
+cdef Grid* new_grid(
+    const double* scores, Py_ssize_t n, Arena* arena, Worker* worker
+) noexcept nogil:
     if n > GRID_ROWS:
         return NULL
     cdef int32_t smallest_gap = to_grid(scores[n // 2]) - to_grid(scores[n // 2 - 1])

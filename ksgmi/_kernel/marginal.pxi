@@ -116,7 +116,9 @@ cdef inline Py_ssize_t bisect(
     return low + (values[low] - centre <= limit)
 
 
-cdef inline uint8_t compare_window(const double* values, double centre, double limit) noexcept nogil:
+cdef inline uint8_t compare_window(
+    const double* values, double centre, double limit
+) noexcept nogil:
     """One bit for each of WINDOW values that exceeds the centre by no more than the limit."""
     cdef Py_ssize_t part
     cdef unsigned within = 0

@@ -74,7 +74,9 @@ cdef inline int64_t psi(Py_ssize_t n) noexcept nogil:
     return to_fixed(log(middle) + 1 / (24 * middle * middle))
 
 
-cdef inline int64_t total_psi(const int32_t* counts, Py_ssize_t n, Py_ssize_t largest) noexcept nogil:
+cdef inline int64_t total_psi(
+    const int32_t* counts, Py_ssize_t n, Py_ssize_t largest
+) noexcept nogil:
     """The sum of psi over counts that do not exceed `largest`. A count of 0 adds nothing."""
     cdef int64_t total = 0
     cdef Py_ssize_t index

@@ -14,7 +14,7 @@ cdef enum:
     WIDTH_FACTOR = 12
     NARROWEST = 16
     TOO_MANY_ROWS = 260  # along a strip, plus the next for each neighbour sought
-    ROWS_PER_NEIGHBOUR = 16
+    ROWS_PER_NEIGHBOUR = 4
     TOO_MANY_STRIPS = 24
     PASS_COST = 8  # laying new strips costs as much as meeting this many candidates per row
 
@@ -301,6 +301,7 @@ cdef inline bint put_off(
     cdef Reals x = reals_at(<const double*>strips.x + position)
     cdef Py_ssize_t strip = segment.strip, reach = TOO_MANY_ROWS + ROWS_PER_NEIGHBOUR * pair.k, lane
     cdef Py_ssize_t start = strip_start(strips, strip), end = strip_end(strips, strip)
+    cdef Py_ssize_t hops = min(<Py_ssize_t>TOO_MANY_STRIPS, strips.n_strips // 4 + 6)
     cdef unsigned along = 0, across = 0
     cdef uint8_t later
     bound = reals_pick(reals_of(FAR), bound, reals_of(-FAR), bound)
@@ -308,10 +309,10 @@ cdef inline bint put_off(
         along |= reals_at_most(reals_subtract(reals_at(y + reach), reals_at(y)), bound)
     if position - reach >= start:
         along |= reals_at_most(reals_subtract(reals_at(y), reals_at(y - reach)), bound)
-    if strip + TOO_MANY_STRIPS < strips.n_strips:
-        across |= at_most(gap_to_strip(strips, ascending, strip + TOO_MANY_STRIPS, 1, x), bound)
-    if strip >= TOO_MANY_STRIPS:
-        across |= at_most(gap_to_strip(strips, ascending, strip - TOO_MANY_STRIPS, -1, x), bound)
+    if strip + hops < strips.n_strips:
+        across |= at_most(gap_to_strip(strips, ascending, strip + hops, 1, x), bound)
+    if strip >= hops:
+        across |= at_most(gap_to_strip(strips, ascending, strip - hops, -1, x), bound)
 
     if along & active and pair.narrower != NO_PASS:
         later = pair.narrower

@@ -140,7 +140,9 @@ cdef inline void count_on_grid(
         n_ends[point] += is_doubtful(grid, left) + is_doubtful(grid, right)
 
 
-cdef int64_t resolve_doubt(const GridPair* pair, int32_t x, int32_t y, int32_t radius) noexcept nogil:
+cdef int64_t resolve_doubt(
+    const GridPair* pair, int32_t x, int32_t y, int32_t radius
+) noexcept nogil:
     """A row's psi(nx + 1) + psi(ny + 1), with its doubtful ends settled on the exact scores."""
     cdef const Grid* grid = pair.x.grid
     cdef const Column** columns = [pair.x, pair.y]

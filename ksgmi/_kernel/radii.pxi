@@ -45,7 +45,9 @@ cdef void search_line(Search* search, Worker* worker) noexcept nogil:
     cdef Arena* arena = &worker.scratch
     cdef Py_ssize_t n = search.sample.n
     cdef const Partition* classes = &search.space.classes
-    cdef Line line = Line(search, group_starts(classes, arena), new_ints(arena, n), new_reals(arena, n))
+    cdef Line line = Line(
+        search, group_starts(classes, arena), new_ints(arena, n), new_reals(arena, n)
+    )
     if not failed(arena):
         sort_by_group(classes, search.space.numbers[0], line.rows, line.values, arena)
     parallel_for(
@@ -119,6 +121,7 @@ cdef inline void find_leaf_radii(
     cdef Walk walk = new_walk(forest, &worker.scratch)
     cdef Reals[BATCH] distances
     cdef double[N_REALS] radii
+    cdef bint offers_unseen = points.d + shortlist.k < OFFER_UNSEEN
     cdef double window = search.sample.settings.theiler
     cdef Py_ssize_t place = home.start - N_REALS, n_lanes, other, lane, row, n_met = 0
     while place + N_REALS < home.end and not stopped(worker, n_met * (points.d + shortlist.k) / 2):
@@ -138,7 +141,7 @@ cdef inline void find_leaf_radii(
                 measure(&points, query, other, 0, points.d, distances)
                 if other + BATCH > node.end or node == home or window:
                     rule_out(&points, place, other, node.end, window, distances)
-                if points.d + shortlist.k < OFFER_UNSEEN or any_nearer(distances, best[shortlist.k - 1]):
+                if offers_unseen or any_nearer(distances, best[shortlist.k - 1]):
                     offer(best, shortlist, distances)
                 other += BATCH
             n_met += LEAF_ROWS
@@ -160,7 +163,7 @@ cdef inline void rule_out(
     const Points* points, Py_ssize_t place, Py_ssize_t first, Py_ssize_t end, double window,
     Reals* distances,
 ) noexcept nogil:
-    """Remove candidates past the end of their leaf, or in a query's window: that includes itself."""
+    """Remove candidates past the end of their leaf or in a query's window, itself included."""
     cdef Py_ssize_t other
     for other in range(BATCH):
         distances[other] = by_window(

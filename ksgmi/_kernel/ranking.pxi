@@ -112,7 +112,8 @@ cdef void rank_column(Column* column, Source source, bint keep_raw, Worker* work
         column.raw = raw if keep_raw else NULL
     if not stopped(worker, 5.0 * n_rows):
         invert(order, rank, n_rows)
-    column.has_infinity = n > 0 and (isinf(values[order[0]]) or isinf(values[order[n - 1]]))
+    if n and not column.is_label:
+        column.has_infinity = isinf(values[order[0]]) or isinf(values[order[n - 1]])
 
 
 cdef inline void invert(const int32_t* order, int32_t* inverse, Py_ssize_t n) noexcept nogil:
@@ -222,7 +223,7 @@ cdef void take_rows(
 cdef void filter_rows(
     Column* column, const int32_t* new_number, Py_ssize_t n_rows, Arena* arena
 ) noexcept nogil:
-    """A faster `take_rows` without ties. Rows to leave out, such as the missing, are numbered -1."""
+    """A faster `take_rows` without ties. Rows to leave out are numbered -1."""
     cdef Column old = column[0]
     cdef Py_ssize_t place, kept = 0
     cdef int32_t row

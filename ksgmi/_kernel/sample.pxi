@@ -199,7 +199,9 @@ cdef void note_times(Sample* sample, Arena* arena) noexcept nogil:
     cdef Py_ssize_t row
     if times:
         for row in range(sample.n):
-            times[row] = table_times[table_row(sample, row)] if table_times else table_row(sample, row)
+            times[row] = table_row(sample, row)
+        if table_times:
+            gather(table_times, times, sample.n, times)
     sample.times = times
 
 

@@ -11,7 +11,7 @@ cdef enum:
     ROWS_PER_PART = 1 << 15
     # Batches met without asking whether they are needed, which is cheaper than a missed branch.
     OWN_BATCHES = 2  # each way
-    OTHER_BATCHES = 4
+    OTHER_BATCHES = 4  # in the adjacent strips
 
 
 cdef struct Segment:
@@ -157,7 +157,9 @@ cdef inline bint holds_integers(const Strips* strips) noexcept nogil:
     return strips.x == strips.x_rank
 
 
-cdef inline void fill_y(Laying laying, Py_ssize_t part, Coordinate* y, Worker* worker) noexcept nogil:
+cdef inline void fill_y(
+    Laying laying, Py_ssize_t part, Coordinate* y, Worker* worker
+) noexcept nogil:
     cdef const Coordinate* ascending = <const Coordinate*>laying.y_ascending
     cdef Py_ssize_t* next_position = laying.next_position + part * laying.row_size
     cdef int32_t* x_rank = laying.strips.x_rank
@@ -318,10 +320,12 @@ cdef inline Py_ssize_t finish_search(
                 beside = bisect(
                     y, strip_start(strips, strip), strip_end(strips, strip), <Coordinate>0, target
                 )
-            span.low = span.high = beside - middle - OTHER_BATCHES * BATCH // 2
-            for batch in range(OTHER_BATCHES):
-                meet(best, shortlist, query, x + span.high, y + span.high)
-                span.high += BATCH
+            span.low = span.high = beside - middle
+            if steps == side:
+                span.low = span.high = span.low - OTHER_BATCHES * BATCH // 2
+                for batch in range(OTHER_BATCHES):
+                    meet(best, shortlist, query, x + span.high, y + span.high)
+                    span.high += BATCH
             slide(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)
             if spans:
                 spans[n_spans] = span

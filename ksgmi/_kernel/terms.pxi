@@ -35,10 +35,9 @@ cdef void start_terms(Terms* terms, const Sample* sample, Worker* worker) noexce
     cdef int32_t* n_neighbours = new_ints(arena, n)
     cdef double* radii = new_reals(arena, n)
     cdef uint8_t* roles = <uint8_t*>allocate(arena, n, 1)
-    terms[0] = Terms(
-        sample, space_of(sample, JOINT, NULL, worker), <int64_t*>allocate(arena, n, sizeof(int64_t)),
-        roles, n_neighbours, counts, radii, NULL, 0, 0, 0,
-    )
+    cdef int64_t* values = <int64_t*>allocate(arena, n, sizeof(int64_t))
+    cdef Space joint = space_of(sample, JOINT, NULL, worker)
+    terms[0] = Terms(sample, joint, values, roles, n_neighbours, counts, radii, NULL, 0, 0, 0)
     if failed(arena):
         return
     count_group_mates(&terms.joint.classes, sample.times, sample.settings.theiler, counts, arena)
@@ -52,7 +51,8 @@ cdef void start_terms(Terms* terms, const Sample* sample, Worker* worker) noexce
 
 cdef void search_terms(Terms* terms, Worker* worker) noexcept nogil:
     cdef Search search
-    search.sample, search.space, search.n_neighbours = terms.sample, &terms.joint, terms.n_neighbours
+    search.sample, search.space = terms.sample, &terms.joint
+    search.n_neighbours = terms.n_neighbours
     search.radii, search.extents = terms.radii, terms.extents
     if terms.n_searched and not failed(&worker.scratch):
         search_space(&search, worker)
@@ -120,7 +120,9 @@ cdef void find_copied(Terms* terms, Worker* worker) noexcept nogil:
     terms.n_searched -= terms.n_copied
 
 
-cdef void add_counts(Terms* terms, Py_ssize_t variable, int64_t weight, Worker* worker) noexcept nogil:
+cdef void add_counts(
+    Terms* terms, Py_ssize_t variable, int64_t weight, Worker* worker
+) noexcept nogil:
     """Add weight * psi(count in a variable's space) to each row's term."""
     cdef const Sample* sample = terms.sample
     cdef Mark mark = worker.scratch.top

@@ -97,10 +97,8 @@ cdef inline Py_ssize_t fewest_rows(Py_ssize_t leaf_rows) noexcept nogil:
 
 cdef void list_dimension(void* context, Py_ssize_t dim, Worker* worker) noexcept nogil:
     cdef Forest* forest = <Forest*>context
-    sort_by_group(
-        &forest.space.classes, forest.space.numbers[dim], forest.lists + dim * forest.sample.n, NULL,
-        &worker.scratch,
-    )
+    cdef int32_t* rows = forest.lists + dim * forest.sample.n
+    sort_by_group(&forest.space.classes, forest.space.numbers[dim], rows, NULL, &worker.scratch)
 
 
 cdef void add_children(Forest* forest) noexcept nogil:
@@ -133,7 +131,8 @@ cdef void split_node(void* context, Py_ssize_t step, Worker* worker) noexcept no
     cdef const Column* column
     for dim in range(d):
         column = forest.space.numbers[dim]
-        ranks[dim] = Interval(column.rank[lists[dim * n]], column.rank[lists[dim * n + size - 1]] + 1)
+        ranks[dim].low = column.rank[lists[dim * n]]
+        ranks[dim].high = column.rank[lists[dim * n + size - 1]] + 1
         low[dim] = forest.unit * column.marginal.values[ranks[dim].low]
         high[dim] = forest.unit * column.marginal.values[ranks[dim].high - 1]
         axis = dim if high[dim] - low[dim] > high[axis] - low[axis] else axis
