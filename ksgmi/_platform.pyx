@@ -8,12 +8,15 @@ cdef extern from "platform.h" nogil:
     bint cpu_runs_avx2()
     bint cpu_runs_avx512()
     int omp_get_max_threads()
-    int omp_get_num_procs()
+    int count_usable_cpus()
     int release_idle_threads()
 
 has_openmp = HAS_OPENMP
 compiler = COMPILER.decode()
 version = VERSION.decode()
+
+# LLVM's runtime starts on first use, and would end the process if memory were short by then.
+omp_get_max_threads()
 
 
 def runnable_variants():
@@ -23,7 +26,7 @@ def runnable_variants():
 
 def usable_cpus():
     """How many CPUs this process may run on."""
-    return omp_get_num_procs()
+    return count_usable_cpus()
 
 
 def openmp_limit():

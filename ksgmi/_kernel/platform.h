@@ -5,12 +5,24 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#include <pthread.h>
+#include <sched.h>
 #define HAS_OPENMP 1
 #else
 #define HAS_OPENMP 0
 #define omp_get_max_threads() 1
 #define omp_get_num_procs() 1
 #endif
+
+/* LLVM's runtime counts the CPUs only once. But if threads are bound, the caller's mask has shrunk. */
+static inline int count_usable_cpus(void) {
+#if defined(_OPENMP) && defined(CPU_COUNT)
+    cpu_set_t mask;
+    if (omp_get_proc_bind() == omp_proc_bind_false && !sched_getaffinity(0, sizeof mask, &mask))
+        return CPU_COUNT(&mask);
+#endif
+    return omp_get_num_procs();
+}
 
 /* A child forked while the runtime holds idle threads would wait for them forever. libgomp can end
    them beforehand. LLVM's runtime starts afresh in the child, unless told not to, as joblib does. */
@@ -26,8 +38,6 @@ static inline int threads_survive_fork(void) {
 #endif
 
 #ifdef _OPENMP
-#include <pthread.h>
-
 /* OpenMP keeps the threads of a caller's last team for its next one, but not across a fork. */
 static _Thread_local int last_team = 1;
 static int can_use_threads = 1;
@@ -38,8 +48,14 @@ static void watch_forks(void) { pthread_atfork(before_fork, NULL, in_child); }
 /* Each thread starts the next, until none is missing or the system refuses. */
 static void *start_chain(void *missing) {
     pthread_t next;
-    if (--*(int *)missing > 0 && pthread_create(&next, NULL, start_chain, missing) == 0)
+    pthread_attr_t roomy; /* glibc reuses these stacks, but LLVM asks for more than the default */
+    size_t size;
+    pthread_attr_init(&roomy);
+    pthread_attr_getstacksize(&roomy, &size);
+    pthread_attr_setstacksize(&roomy, size + (64 << 10));
+    if (--*(int *)missing > 0 && pthread_create(&next, &roomy, start_chain, missing) == 0)
         pthread_join(next, NULL);
+    pthread_attr_destroy(&roomy);
     return NULL;
 }
 
