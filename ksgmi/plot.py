@@ -179,7 +179,7 @@ def k_stability(result: KStability, *, top: int | None = 10, ax: Axes | None = N
     ax.set(xscale="log", xlabel="k (neighbours)", ylabel=SCORE_LABEL)
     ax.set_xticks(result.ks, list(map(str, result.ks)))
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.set_title(f"{result.verdict}: rank correlation {result.spearman:.2f}")
+    ax.set_title(f"verdict: {result.verdict}")
     return ax
 
 

@@ -32,7 +32,7 @@ class FeatureSelection(TableReport):
     features : ndarray
         The columns' names, or their positions if they have none.
     gains : ndarray
-        The value of the criterion that each feature was chosen by.
+        The value of the criterion that each feature was chosen by; NaN if too few rows are left.
     scores : ndarray
         Each feature's mutual information with y, on its own.
     criteria : ndarray of str
@@ -93,7 +93,7 @@ def select_features(
         - "mrmr": I(x; y) − mean I(x; s), the fastest that allows for redundancy.
         - "mi": I(x; y), the plain top n.
     alpha : float, default 0.01
-        The chance that "auto" takes a further feature when none has anything to add.
+        About the chance that "auto" takes a further feature when none has anything to add.
     rng : int, numpy.random.Generator or None, default 0
         Seeds the permutation tests.
     **options
@@ -120,7 +120,7 @@ def select_features(
 
     dataset = Dataset(settings, X=X, y=y)
     chosen: list[Pick] = []
-    with Progress(count or 0, settings.progress, "features") as progress:
+    with Progress(count or len(dataset.spans["X"]), settings.progress, "features") as progress:
         terms = Terms(dataset)
         test = StoppingTest(terms, alpha / N_SEARCHES, generator)
         if method == "cmi":

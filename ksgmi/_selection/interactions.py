@@ -35,6 +35,6 @@ def promising_pairs(
     panel = dataset.panel(columns_in(tasks))
     sample = panel._replace(blocks=[block[rows] for block in panel.blocks], times=None)
     settings = dataset.settings._replace(k=NEIGHBOURS, theiler=0)
-    gains, _ = estimate_on_panel(sample, tasks, (1, len(terms.target), 1), settings)
+    gains, _ = estimate_on_panel((1, len(terms.target), 1), settings, (sample, tasks))
     order = np.argsort(-terms.merit(tasks[:, 0].tolist(), gains), kind="stable")
     return [pairs[place] for place in order[:MOST_PAIRS]]

@@ -109,15 +109,14 @@ class ConditionalMinimum(Relevance):
             leader, gain = terms.best(candidates, gains)
             if self._n_seen[leader] == len(self.chosen):
                 return leader, gain
-            self._see_next([leader])
+            self._see([leader], self.chosen[self._n_seen[leader]])
 
     def choose(self, feature: int, candidates: Features) -> None:
         self.chosen.append(feature)
         if len(self.chosen) == 1:
-            self._see_next(candidates)
+            self._see(candidates, feature)
 
-    def _see_next(self, features: Features) -> None:
-        condition = self.chosen[self._n_seen[features[0]]]
+    def _see(self, features: Features, condition: int) -> None:
         gains = self.terms.score(features, given=[condition])
         self._minima[features] = np.fmin(self._minima[features], gains)
         self._n_seen[features] += 1

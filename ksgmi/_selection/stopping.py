@@ -20,7 +20,7 @@ from .terms import Features, Floats, Terms
 PERMUTATIONS_PER_DRAW = 12
 # Clear cases end after the first round, and only skewed null distributions need the last.
 DRAWS_PER_ROUND = (1, 3, 12)
-NEARLY_NORMAL = 0.6
+NEARLY_NORMAL = 0.4
 # The skewness of a chi-squared with one degree of freedom, the null of two binary columns.
 MOST_SKEWNESS = math.sqrt(8)
 # A search ends after this many refusals in a row: the best few may all be redundant.
@@ -72,6 +72,7 @@ class StoppingTest:
             if not gain > null.max():
                 return False
             z, skewness = _standardize(gain, null, int(n_rows.min()))
+            # The spread and skewness are only known to within a few times this.
             doubt = 1 / math.sqrt(len(null))
             if _tail(z * (1 + doubt), 0) > level:
                 return False
@@ -79,16 +80,19 @@ class StoppingTest:
                 return True
             if n_draws > 1 and skewness < NEARLY_NORMAL:
                 break
-        return _tail(z / (1 + doubt), skewness) < level
+        return _tail(z / (1 + doubt), skewness + 2 * doubt) < level
 
 
 def _standardize(gain: float, null: Floats, n_rows: int) -> tuple[float, float]:
     """The gain's z-score in the null distribution, and that distribution's skewness."""
     deviations = null - null.mean()
+    spread = deviations.std(ddof=1)
+    skewness = np.mean(deviations**3) / spread**3 if np.ptp(null) else MOST_SKEWNESS
     # With rare labels a few permutations can all score alike. The floor is the spread of the
     # plug-in estimate on two binary columns, chi-squared / 2N.
-    spread = max(deviations.std(ddof=1), 1 / (math.sqrt(2) * n_rows))
-    return (gain - null.mean()) / spread, np.mean(deviations**3) / spread**3
+    least_spread = 1 / (math.sqrt(2) * n_rows)
+    # Permuted copies of a condition score below 0, which must not make a gain of 0 stand out.
+    return (gain - max(null.mean(), 0)) / max(spread, least_spread), skewness
 
 
 def _tail(z: float, skewness: float) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import repeat
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._dataset import Dataset, Panel
 from .._failures import Failures, require_usable
-from .._jobs import Tasks, columns_in
+from .._jobs import Estimates, Tasks, columns_in, ordered_map
 from .._options import Settings
 
 if TYPE_CHECKING:
@@ -21,11 +21,10 @@ if TYPE_CHECKING:
 
 Floats: TypeAlias = NDArray[np.float64]
 Features: TypeAlias = Sequence[int]
-Estimates: TypeAlias = tuple[Floats, NDArray[np.int32]]
-"""Nats, and the rows that each estimate rests on."""
 
 # Many neighbours blur fine structure, but find weak dependence in a fraction of the rows.
-MOST_NEIGHBOURS = 24
+MOST_NEIGHBOURS = 80
+ROWS_PER_NEIGHBOUR = 20
 # A sparse table larger than this is made dense anew for every batch of estimates.
 MOST_RESIDENT_CELLS = 2**24
 
@@ -71,11 +70,12 @@ class Terms:
         )
 
         self.k = dataset.settings.k
-        self.wide_k = max(self.k, min(math.isqrt(dataset.n_rows), MOST_NEIGHBOURS))
-        self.noise = 3 / math.sqrt(dataset.n_rows * self.wide_k)
-
         self.relevance, n_rows = self._estimate(features, self.target, (), self.k)
-        self._coverage = np.maximum(n_rows, 1) / max(n_rows.max(), 1)
+        most_rows = max(int(n_rows.max()), 1)
+        self._coverage = np.maximum(n_rows, 1) / most_rows
+        self.wide_k = max(self.k, min(most_rows // ROWS_PER_NEIGHBOUR, MOST_NEIGHBOURS))
+        self.noise = 3 / math.sqrt(most_rows * self.wide_k)
+
         failures = Failures(dataset)
         failures.add(np.array(features, dtype=np.int32)[:, None], self.relevance)
         failures.note()
@@ -125,24 +125,20 @@ class Terms:
         return nats, n_rows
 
     def _run(self, tasks: Tasks, widths: Sequence[int], k: int) -> Estimates:
-        settings = self.dataset.settings._replace(k=k, executor=None)
-        executor = self.dataset.settings.executor
-        if self._table is not None and executor is None:
+        dataset, settings = self.dataset, self.dataset.settings._replace(k=k)
+        if self._table is not None and settings.executor is None:
             return self._table.estimate_batch(tasks, widths, settings, settings.threads)
-
-        if executor is not None:
-            settings = settings._replace(n_threads=settings.n_threads or 1)
-        jobs = [tasks[part[0] : part[-1] + 1] for part in self.dataset.split(range(len(tasks)))]
-        panels = (self.dataset.panel(columns_in(job)) for job in jobs)
-        run = map if executor is None else executor.map
-        results = run(estimate_on_panel, panels, jobs, repeat(widths), repeat(settings))
+        parts = (tasks[part[0] : part[-1] + 1] for part in dataset.split(range(len(tasks))))
+        jobs = ((dataset.panel(columns_in(part)), part) for part in parts)
+        results = ordered_map(partial(estimate_on_panel, widths), jobs, settings)
         nats, n_rows = map(np.concatenate, zip(*results, strict=True))
         return nats, n_rows
 
 
 def estimate_on_panel(
-    panel: Panel, tasks: Tasks, widths: Sequence[int], settings: Settings
+    widths: Sequence[int], settings: Settings, job: tuple[Panel, Tasks]
 ) -> Estimates:
     """Score tasks on a panel of just the columns that they use."""
+    panel, tasks = job
     positions = np.unique(tasks, return_inverse=True)[1]
     return panel.prepare(settings).estimate_batch(positions, widths, settings, settings.threads)

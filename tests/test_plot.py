@@ -1,0 +1,120 @@
+"""The plots draw the numbers they are given, legibly."""
+
+import itertools
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import ksgmi
+from ksgmi import plot
+
+rng = np.random.default_rng(0)
+NAMES = [f"a very long name of a measurement, in $ per $, number {i}" for i in range(100)]
+WIDE = pd.DataFrame(rng.normal(size=(300, 100)), columns=NAMES)
+TARGET = 2 * WIDE.iloc[:, 5] + WIDE.iloc[:, 9]
+
+RESULTS = {
+    plot.ranking: lambda: ksgmi.rank_features(WIDE, TARGET),
+    plot.selection: lambda: ksgmi.select_features(WIDE, TARGET, 4),
+    plot.matrix: lambda: ksgmi.mutual_info_matrix(WIDE),
+    plot.k_stability: lambda: ksgmi.k_stability(WIDE, TARGET),
+    plot.lags: lambda: ksgmi.lagged_mutual_info(TARGET, TARGET.shift(3), range(6)),
+}
+
+
+@pytest.fixture(autouse=True)
+def _without_windows():
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+def row_names(ax):
+    return [label.get_text() for label in ax.get_yticklabels()]
+
+
+@pytest.mark.parametrize("draw", RESULTS)
+def test_draws_on_the_given_axes(draw):
+    _, ax = plt.subplots()
+    assert draw(RESULTS[draw](), ax=ax) is ax
+    assert ax.has_data()
+    assert len(plt.get_fignums()) == 1
+
+
+@pytest.mark.parametrize("draw", RESULTS)
+def test_many_long_names_fit_without_overlap(draw):
+    ax = draw(RESULTS[draw]())
+    ax.figure.draw_without_rendering()
+    drawn = ax.get_tightbbox()
+    assert ax.figure.bbox.padded(1).count_contains(drawn.corners()) == 4
+    boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
+    assert not any(first.overlaps(second) for first, second in itertools.pairwise(boxes))
+
+
+def test_ranking_shows_the_best_with_their_noise_level():
+    result = RESULTS[plot.ranking]()
+    ax = plot.ranking(result, top=5)
+    *bars, noise = ax.patches
+    assert_allclose([bar.get_width() for bar in bars], result.scores[:5])
+    assert_allclose(noise.get_data().values, result.noise_levels[:5])
+    assert row_names(ax)[0].endswith("number 5")
+    assert "5 of 100" in ax.get_xlabel()
+
+
+def test_ranking_sorts_plain_scores():
+    assert row_names(plot.ranking(pd.Series({"a": 0.1, "b": np.nan, "c": 0.5}))) == ["c", "a", "b"]
+    assert row_names(plot.ranking([0.1, 0.5])) == ["1", "0"]
+
+
+def test_matrix_puts_dependent_columns_together():
+    groups = np.arange(9) % 3
+    scores = ksgmi.mutual_info_matrix(rng.normal(size=(400, 3))[:, groups] + rng.random((400, 9)))
+    before = scores.copy()
+    ax = plot.matrix(scores, names=groups)
+    assert len(list(itertools.groupby(row_names(ax)))) == 3
+    assert ax.images[0].get_array().mask.diagonal().all()
+    assert (scores == before).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 2), (3, 7), (7, 1)])
+def test_matrix_of_any_shape_with_gaps(shape):
+    scores = rng.random(shape)
+    scores[0] = np.nan
+    ax = plot.matrix(scores)
+    ax.figure.draw_without_rendering()
+    assert ax.images[0].get_array().shape == shape
+
+
+def test_selection_shows_the_gains_or_that_there_are_none():
+    result = RESULTS[plot.selection]()
+    bars = sorted(plot.selection(result).patches, key=lambda bar: bar.get_y())
+    assert_allclose([bar.get_width() for bar in bars], result.gains)
+    empty = ksgmi.select_features(WIDE.iloc[:, :3], np.zeros(300))
+    assert plot.selection(empty).texts[0].get_text() == "no features chosen"
+
+
+def test_lags_marks_the_peak():
+    ax = plot.lags([0.1, 0.7, 0.2], [4, -2, 0])
+    assert ax.lines[0].get_xdata().tolist() == [-2, 0, 4]
+    assert ax.get_legend().get_texts()[0].get_text() == "highest at lag -2"
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: plot.selection([1, 2]), TypeError, "ksgmi.select_features, not be a list"),
+        (lambda: plot.k_stability(None), TypeError, "ksgmi.k_stability"),
+        (lambda: plot.ranking("scores"), TypeError, "result must hold scores"),
+        (lambda: plot.ranking([1.0], top=0), ValueError, "top must be at least 1"),
+        (lambda: plot.matrix([1.0, 2.0]), ValueError, r"2-D and not empty, but has shape \(2,\)"),
+        (lambda: plot.matrix(np.eye(3), names="ab"), ValueError, "names has 2 entries"),
+        (lambda: plot.lags([0.1, 0.2]), TypeError, "lags must be given"),
+        (lambda: plot.lags([0.1, 0.2], [1]), ValueError, "lags has 1 entries"),
+    ],
+)
+def test_bad_arguments(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
