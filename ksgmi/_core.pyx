@@ -61,6 +61,7 @@ include "_kernel/marginal.pxi"
 include "_kernel/grid.pxi"
 include "_kernel/ranking.pxi"
 include "_kernel/scaling.pxi"
+include "_kernel/preparing.pxi"
 include "_kernel/partition.pxi"
 include "_kernel/strips.pxi"
 include "_kernel/pair_grid.pxi"
@@ -138,33 +139,10 @@ recent_scores = lru_cache(maxsize=4)(SharedScores)
 SCALES = {"normal": NORMAL, "standard": STANDARD, None: UNSCALED}
 
 
-cdef struct Preparation:
-    Column* columns
-    const Source* sources
-    Scale scale
-    const NormalScores* known
-
-
-cdef void prepare_columns(Preparation* preparation, Py_ssize_t n, Worker* worker) noexcept nogil:
-    parallel_for(prepare_column, preparation, n, 8.0 * preparation.columns[0].n_rows, worker)
-
-
-cdef void prepare_column(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
-    cdef Preparation* preparation = <Preparation*>context
-    cdef Column* column = &preparation.columns[index]
-    cdef Scale scale = preparation.scale
-    rank_column(column, preparation.sources[index], scale != NORMAL and not column.is_label, worker)
-    if failed(&worker.scratch) or is_unscalable(column):
-        return
-    if column.n == column.n_rows and needs_scaling(column) and not shares_scores(column, scale):
-        scale_column(column, scale, preparation.known, &worker.store, worker)
-
-
 cdef struct Batch:
     Task first
     Settings settings
     Py_ssize_t n_columns, n_rows
-    const Py_ssize_t* sequence
     double* scores
     int32_t* rows_used
 
@@ -216,12 +194,12 @@ cdef class Table:
         for index in labels:
             self.column(index).is_label = True
 
-        cdef Preparation preparation = Preparation(self.columns, sources, self.scale, NULL)
+        cdef const NormalScores* known = NULL
         if self.scale == NORMAL and 1 < self.n_rows <= CACHED_ROWS:
             self.shared = recent_scores(self.n_rows, 1)
-            preparation.known = self.shared.scores
+            known = self.shared.scores
         with nogil:
-            prepare_columns(&preparation, self.n_columns, &call.lead)
+            prepare_columns(self.columns, sources, self.n_columns, self.scale, known, &call.lead)
         self.keep_memory(call)
         self.share_scores(n_threads)
         self.summarize()
@@ -365,7 +343,7 @@ cdef class Table:
         cdef Py_ssize_t count = len(tasks), n_columns = sum(widths), index
         cdef cnp.ndarray scores = np.empty(count), rows_used = np.empty(count, dtype=np.int32)
         cdef Batch batch = Batch(
-            self.plan_task(widths, call), self.settings_for(options), n_columns, self.n_rows, NULL,
+            self.plan_task(widths, call), self.settings_for(options), n_columns, self.n_rows,
             <double*>scores.data, <int32_t*>rows_used.data,
         )
         cdef cnp.ndarray columns = checked_indices(tasks, count, n_columns, self.n_columns)

@@ -44,8 +44,7 @@ cdef interface.Status estimate_variables(
             columns[index].n_rows, columns[index].is_label = n_rows, passed.is_label
             numbers[index] = index
             index += 1
-    cdef Preparation preparation = Preparation(columns, sources, scale, NULL)
-    prepare_columns(&preparation, n_columns, worker)
+    prepare_columns(columns, sources, n_columns, scale, NULL, worker)
     for index in range(n_columns):
         if failed(&worker.store) or is_unscalable(&columns[index]):
             return interface.INFINITE_VALUE

@@ -24,6 +24,7 @@ cdef struct Outcome:
     int64_t total
     Py_ssize_t n_rows
     double narrower_cost, wider_cost
+    Span put_off  # the positions between which those rows lie
 
 
 cdef struct Pair:
@@ -125,7 +126,7 @@ cdef void run_pass(
     bint may_widen, Worker* worker,
 ) noexcept nogil:
     cdef Mark mark = worker.scratch.top
-    cdef Py_ssize_t n = pair.x.n
+    cdef Py_ssize_t n = pair.x.n, index
     cdef uint8_t narrower = pair.n_passes, wider = pair.n_passes + 1
     pair.n_passes += 2
     lay_strips(
@@ -140,6 +141,9 @@ cdef void run_pass(
         pair, number, narrower if may_narrow else NO_PASS, wider if may_widen else NO_PASS, worker
     )
     cdef double affordable = <double>PASS_COST * n
+    for index in range(0 if failed(&worker.scratch) else pair.strips.n_segments):
+        pair.strips.segments[index].start = pair.outcomes[index].put_off.low
+        pair.strips.segments[index].end = pair.outcomes[index].put_off.high
     if 0 < left.narrower_cost <= affordable:
         sweep(pair, narrower, NO_PASS, NO_PASS, worker)
     if 0 < left.wider_cost <= affordable:
@@ -160,7 +164,7 @@ cdef Outcome sweep(
     """Search the rows of one pass, add their terms to the tally, and say what was put off."""
     cdef Py_ssize_t n = pair.x.n, k = pair.k, n_segments = pair.strips.n_segments, segment
     cdef int64_t constant = psi(k) + psi(n) - (ONE // k if pair.algorithm == 2 else 0)
-    cdef Outcome left = Outcome(0, 0, 0, 0)
+    cdef Outcome left = Outcome(0, 0, 0, 0, Span(0, 0))
     pair.current, pair.narrower, pair.wider = current, narrower, wider
     parallel_for(sweep_segment, pair, n_segments, (6.0 + 2 * k) * n / n_segments, worker)
     pair.searches_all = False
@@ -184,7 +188,7 @@ cdef void sweep_segment(void* context, Py_ssize_t index, Worker* worker) noexcep
     cdef Span* spans = NULL
     if pair.algorithm == 2:
         spans = <Span*>allocate(&worker.scratch, pair.strips.n_strips, sizeof(Span))
-    outcome[0] = Outcome(0, 0, 0, 0)
+    outcome[0] = Outcome(0, 0, 0, 0, Span(0, 0))
     if failed(&worker.scratch) or not choose_queries(pair, &segment, radii.x):
         return
     if pair.k == DEFAULT_K:
@@ -322,6 +326,8 @@ cdef inline bint put_off(
         outcome.wider_cost += 4 * BATCH * strips.n_strips
     else:
         return False
+    outcome.put_off.low = outcome.put_off.low or position
+    outcome.put_off.high = min(position + N_REALS, segment.end)
     for lane in range(N_REALS):
         if active >> lane & 1:
             pair.passes[pair.x.order[strips.x_rank[position + lane]]] = later

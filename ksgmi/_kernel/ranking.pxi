@@ -15,13 +15,6 @@ cdef extern from *:
 cdef SortKeys sort_keys = <SortKeys>numpy_sort(np.dtype(np.uint64))
 
 
-cdef struct Source:
-    # A column of float64 or float32 in the caller's memory. The stride is in bytes.
-    const char* data
-    Py_ssize_t stride
-    bint is_float32
-
-
 cdef struct Column:
     # A row's `rank` is its place in `order`. Missing values come last, from place `n` on.
     # A level is a distinct value; the missing rows count as level `n_levels`.
@@ -56,26 +49,11 @@ cdef inline uint64_t sort_key(double value) noexcept nogil:
     return bits if value == value else ~<uint64_t>0
 
 
-cdef const double* read_source(Source source, Py_ssize_t n_rows, Arena* arena) noexcept nogil:
-    if source.stride == sizeof(double) and not source.is_float32:
-        return <const double*>source.data
-    cdef double* values = new_reals(arena, n_rows)
-    cdef Py_ssize_t row
-    if not values:
-        return NULL
-    if source.is_float32:
-        for row in range(n_rows):
-            values[row] = (<const float*>(source.data + row * source.stride))[0]
-    else:
-        for row in range(n_rows):
-            values[row] = (<const double*>(source.data + row * source.stride))[0]
-    return values
-
-
-cdef void rank_column(Column* column, Source source, bint keep_raw, Worker* worker) noexcept nogil:
+cdef void rank_column(
+    Column* column, const double* values, bint keep_raw, Worker* worker
+) noexcept nogil:
     """Sort a column whose `n_rows` is set. Tied rows keep their order."""
     cdef Py_ssize_t n_rows = column.n_rows, n = 0, n_collisions = 0, place
-    cdef const double* values = read_source(source, n_rows, &worker.scratch)
     cdef uint64_t* keys = <uint64_t*>allocate(&worker.scratch, n_rows, sizeof(uint64_t))
     cdef int32_t* order = new_ints(&worker.store, n_rows)
     cdef int32_t* rank = new_ints(&worker.store, n_rows)
