@@ -9,7 +9,7 @@ from harness import FULL, QUICK
 from report import Result, describe_setup
 
 # Each is a module in suites/ with a docstring and `run(effort) -> Iterator[Table]`.
-SUITES = (
+DEFAULT_SUITES = (
     "batch",
     "scores",
     "pair",
@@ -21,12 +21,17 @@ SUITES = (
     "frames",
     "dimensions",
 )
+# These take minutes each, so they run only by name.
+SUITES = (*DEFAULT_SUITES, "inference", "calibration", "selection", "accuracy", "scale")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python bench", description=__doc__)
     parser.add_argument(
-        "suites", nargs="*", metavar="suite", help=f"{', '.join(SUITES)} (default: all)"
+        "suites",
+        nargs="*",
+        metavar="suite",
+        help=f"{', '.join(SUITES)}; by default, all up to {DEFAULT_SUITES[-1]}",
     )
     parser.add_argument("--quick", action="store_true", help="small sizes and few repeats")
     arguments = parser.parse_args()
@@ -43,7 +48,7 @@ def main() -> int:
 
     results: list[Result] = []
     failed: list[str] = []
-    for name in arguments.suites or SUITES:
+    for name in arguments.suites or DEFAULT_SUITES:
         suite = import_module(f"suites.{name}")
         print(f"\n## {name}\n\n{suite.__doc__}", flush=True)
         try:

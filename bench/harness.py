@@ -1,10 +1,12 @@
-"""The one timing rule that ksgmi and its peers share."""
+"""The one timing rule that ksgmi and its peers share, and the measuring of memory."""
 
 import multiprocessing
 import os
+import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from time import perf_counter
 from typing import TypeVar
 from unittest import mock
@@ -77,3 +79,8 @@ def in_fresh_process(function: Callable[..., Value], *args: object, **environmen
     spawn = multiprocessing.get_context("spawn")
     with mock.patch.dict(os.environ, environment), ProcessPoolExecutor(1, spawn) as pool:
         return pool.submit(function, *args).result()
+
+
+def peak_resident_bytes() -> int:
+    [kibibytes] = re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024

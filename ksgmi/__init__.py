@@ -1,32 +1,72 @@
 """Fast mutual information by k nearest neighbours, right by default.
 
-Keyword options mean the same in every function; `ksgmi.Options` describes them.
+Keyword options mean the same in every function; `ksgmi.Options` describes them. `ksgmi.sklearn`
+and `ksgmi.plot` are loaded on first use.
 """
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from ._backend import __version__, show_config
 from ._batch import mutual_info_matrix, mutual_info_pairs, mutual_info_scores
 from ._entropy import entropy
+from ._inference import (
+    ConfidenceInterval,
+    FeatureRanking,
+    IndependenceTest,
+    KStability,
+    confidence_interval,
+    independence_test,
+    k_stability,
+    lagged_mutual_info,
+    rank_features,
+    transfer_entropy,
+)
 from ._input import categorical
 from ._messages import DataWarning
 from ._options import BatchOptions, Options
+from ._selection import FeatureSelection, select_features
 from ._single import local_mutual_info, mutual_info, to_correlation, total_correlation
 from ._top_pairs import TopPairs, top_pairs
 
 __all__ = [
     "BatchOptions",
+    "ConfidenceInterval",
     "DataWarning",
+    "FeatureRanking",
+    "FeatureSelection",
+    "IndependenceTest",
+    "KStability",
     "Options",
     "TopPairs",
     "__version__",
     "categorical",
+    "confidence_interval",
     "entropy",
+    "independence_test",
+    "k_stability",
+    "lagged_mutual_info",
     "local_mutual_info",
     "mutual_info",
     "mutual_info_matrix",
     "mutual_info_pairs",
     "mutual_info_scores",
+    "rank_features",
+    "select_features",
     "show_config",
     "to_correlation",
     "top_pairs",
     "total_correlation",
+    "transfer_entropy",
 ]
+
+if TYPE_CHECKING:
+    from . import plot as plot
+    from . import sklearn as sklearn
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name in ("plot", "sklearn"):
+            return import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -131,13 +131,12 @@ class Runner:
             self._prepare(selection)
         sent: deque[Tasks] = deque()
 
-        def pack(tasks: Tasks) -> tuple[Panel, Tasks]:
+        def send(tasks: Tasks) -> tuple[Panel, Tasks]:
             sent.append(tasks)
-            selection = columns_in(tasks)
-            return dataset.panel([*selection, *self.shared]), _positions(tasks, selection)
+            return pack(dataset, tasks, self.shared)
 
-        score = partial(_score_panel, self.widths)
-        for estimates in ordered_map(score, map(pack, jobs), dataset.settings):
+        score = partial(score_packed, self.widths)
+        for estimates in ordered_map(score, map(send, jobs), dataset.settings):
             yield Scored(sent.popleft(), *estimates)
 
 
@@ -193,7 +192,13 @@ def _positions(tasks: Tasks, selection: Ascending) -> Tasks:
     return lookup[tasks]
 
 
-def _score_panel(widths: Sequence[int], settings: Settings, job: tuple[Panel, Tasks]) -> Estimates:
+def pack(dataset: Dataset, tasks: Tasks, shared: range = range(0)) -> tuple[Panel, Tasks]:
+    """Tasks together with just the columns that they need."""
+    selection = columns_in(tasks)
+    return dataset.panel([*selection, *shared]), _positions(tasks, selection)
+
+
+def score_packed(widths: Sequence[int], settings: Settings, job: tuple[Panel, Tasks]) -> Estimates:
     panel, tasks = job
     return _estimate(panel.prepare(settings), tasks, widths, settings)
 

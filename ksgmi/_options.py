@@ -122,10 +122,20 @@ def check_choice(name: str, value: object, *choices: object) -> Any:
 
 
 def check_base(name: str, value: object) -> float:
+    if not 1 < (number := _check_number(name, value)) < math.inf:
+        raise ValueError(f"{name} must be finite and greater than 1, not {value}")
+    return number
+
+
+def check_fraction(name: str, value: object) -> float:
+    if not 0 < (number := _check_number(name, value)) < 1:
+        raise ValueError(f"{name} must be between 0 and 1, not {value}")
+    return number
+
+
+def _check_number(name: str, value: object) -> float:
     if not isinstance(value, Real) or isinstance(value, bool):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not 1 < float(value) < math.inf:
-        raise ValueError(f"{name} must be finite and greater than 1, not {value}")
     return float(value)
 
 

@@ -96,7 +96,7 @@ def test_a_failing_tile_raises_and_cancels_the_rest(rng, monkeypatch):
     def run_out_of_memory(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(_jobs, "_score_panel", run_out_of_memory)
+    monkeypatch.setattr(_jobs, "score_packed", run_out_of_memory)
     executor = LazyExecutor()
     with pytest.raises(MemoryError):
         ksgmi.top_pairs(gaussian(rng, 10, 40), 3, executor=executor)

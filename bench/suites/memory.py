@@ -1,13 +1,12 @@
 """Peak resident memory beyond the input, each call in a fresh process."""
 
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import data
 import ours
-from harness import Effort, in_fresh_process
+from harness import Effort, in_fresh_process, peak_resident_bytes
 from report import Table, at_most
 
 
@@ -34,11 +33,6 @@ def _extra_bytes_per_row(n_rows: int, widths: tuple[int, ...]) -> float:
     estimate = ours.mutual_info(*data.split(data.gaussian(n_rows, sum(widths)), *widths))
     # Resets the peak, which making the data has raised.
     Path("/proc/self/clear_refs").write_text("5")
-    before = _peak_resident_bytes()
+    before = peak_resident_bytes()
     estimate()
-    return (_peak_resident_bytes() - before) / n_rows
-
-
-def _peak_resident_bytes() -> int:
-    [kibibytes] = re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    return int(kibibytes) * 1024
+    return (peak_resident_bytes() - before) / n_rows

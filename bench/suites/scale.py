@@ -7,9 +7,8 @@ from typing import Any
 
 import data
 import ksgmi
-from harness import Effort, in_fresh_process
+from harness import Effort, in_fresh_process, peak_resident_bytes
 from report import Table, at_most
-from suites.memory import _peak_resident_bytes
 
 DASK_ROWS = 1000
 DASK_SECONDS = 30
@@ -43,7 +42,7 @@ def _wide_table(n_columns: int) -> Table:
 
 def _top_pairs_cost(n_columns: int) -> tuple[float, float]:
     seconds = _seconds_for_top_pairs(data.gaussian(200, n_columns))
-    return seconds, _peak_resident_bytes() / 1e6
+    return seconds, peak_resident_bytes() / 1e6
 
 
 def _dask_against_threads(seconds: float) -> Table:

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import deepcopy
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._dataset import Ascending, Dataset, Panel
-from .._jobs import count_workers
+from .._jobs import ordered_map
 from .._options import Settings
 from .._progress import Progress
 from .rows import Floats, Rows
 
 if TYPE_CHECKING:
     from .._core import Table
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # This bounds the memory for row maps, and keeps a progress bar moving.
 ROWS_PER_JOB = 2**21
@@ -64,25 +59,6 @@ def run_jobs(
         estimates.append(nats)
         progress.advance(len(nats))
     return settings.in_base(np.concatenate(estimates))
-
-
-def ordered_map(
-    function: Callable[[Settings, Item], Result], items: Iterable[Item], settings: Settings
-) -> Iterator[Result]:
-    """Apply a function to each item, on the executor if there is one, a few items at a time."""
-    if settings.executor is None:
-        yield from map(partial(function, settings), items)
-        return
-    there = settings._replace(executor=None, n_threads=settings.n_threads or 1)
-    remote = partial(_call_on_copies, partial(function, there))
-    remaining = iter(items)
-    while wave := list(islice(remaining, max(2 * count_workers(settings.executor), 16))):
-        yield from settings.executor.map(remote, wave)
-
-
-def _call_on_copies(function: Callable[[Item], Result], item: Item) -> Result:
-    # Dask unpacks arrays wherever they lie in its message, and the kernel needs them aligned.
-    return deepcopy(function)(deepcopy(item))
 
 
 def _estimate(table: Table, widths: Sequence[int], settings: Settings, job: Job) -> Floats:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Unpack
 
 from scipy.special import stdtrit
 
 from .._dataset import Dataset
 from .._failures import refuse
-from .._options import BatchOptions, parse_options
+from .._options import BatchOptions, check_fraction, parse_options
 from .._progress import Progress
 from .._single import complete_rows
 from .permutations import Seed, parse_rng
@@ -74,7 +73,7 @@ def confidence_interval(
     ----------
     Holmes and Nemenman (2019), Physical Review E 100, 022404.
     """
-    level = _check_level(confidence_level)
+    level = check_fraction("confidence_level", confidence_level)
     generator, settings = parse_rng(rng), parse_options(options, batch=True)
     dataset = Dataset(settings, x=x, y=y, given=given)
     table = complete_rows(dataset, dataset.table())
@@ -100,11 +99,3 @@ def confidence_interval(
     estimate = settings.in_base(nats)
     margin = error * float(stdtrit(freedom.item(), (1 + level) / 2))
     return ConfidenceInterval(estimate, error, estimate - margin, estimate + margin, level)
-
-
-def _check_level(level: object) -> float:
-    if not isinstance(level, Real) or isinstance(level, bool):
-        raise TypeError(f"confidence_level must be a number, not {level!r}")
-    if not 0 < float(level) < 1:
-        raise ValueError(f"confidence_level must be between 0 and 1, not {level}")
-    return float(level)

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._dataset import Dataset, Panel
+from .._jobs import ordered_map
 from .._options import Settings
 from .._progress import Progress
-from .execution import ordered_map
 from .rows import Floats, Rows, take
 
 MOST_PARTS = 10

@@ -10,12 +10,12 @@ import numpy as np
 
 from .._dataset import Dataset
 from .._failures import refuse, require_usable
+from .._jobs import ordered_map
 from .._messages import listing
 from .._options import BatchOptions, check_integer, parse_options
 from .._progress import Progress
 from .._results import labelled
 from .embedding import Delayed, Embedding, Series
-from .execution import ordered_map
 from .persistence import correlation_time
 
 if TYPE_CHECKING:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import chain, islice
-from numbers import Real
 from typing import Any, ClassVar, Literal, Unpack
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._dataset import Dataset
 from .._inference.permutations import Seed, parse_rng
-from .._options import BatchOptions, check_choice, check_integer, parse_options
+from .._options import BatchOptions, check_choice, check_fraction, check_integer, parse_options
 from .._progress import Progress
 from .._results import TableReport, names_of
 from .conditional import N_SEARCHES, ConditionalSearch
@@ -110,7 +109,7 @@ def select_features(
     """
     count = check_count("n", n)
     method = check_choice("method", method, "cmi", *CRITERIA)
-    alpha, generator = _check_alpha(alpha), parse_rng(rng)
+    alpha, generator = check_fraction("alpha", alpha), parse_rng(rng)
     settings = parse_options(options, batch=True)
     if settings.algorithm == 2 and not (method == "mi" or (method == "mrmr" and count)):
         raise ValueError(
@@ -158,11 +157,3 @@ def check_count(name: str, value: object) -> int | None:
     if value != "auto":
         raise ValueError(f"{name} must be a positive integer or 'auto', not {value!r}")
     return None
-
-
-def _check_alpha(alpha: object) -> float:
-    if not isinstance(alpha, Real):
-        raise TypeError(f"alpha must be a number, not {alpha!r}")
-    if not 0 < float(alpha) < 1:
-        raise ValueError(f"alpha must be between 0 and 1, not {alpha}")
-    return float(alpha)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._jobs import columns_in
-from .terms import Features, Terms, estimate_on_panel
+from .._jobs import pack, score_packed
+from .terms import Features, Terms
 
 # The screen covers at most this many rows over all pairs, about a second's work.
 BUDGET = 5_000_000
@@ -32,9 +32,9 @@ def promising_pairs(
 
     n_rows = min(BUDGET // n_pairs, MOST_ROWS, dataset.n_rows)
     rows = np.sort(rng.choice(dataset.n_rows, n_rows, replace=False))
-    panel = dataset.panel(columns_in(tasks))
+    panel, positions = pack(dataset, tasks)
     sample = panel._replace(blocks=[block[rows] for block in panel.blocks], times=None)
     settings = dataset.settings._replace(k=NEIGHBOURS, theiler=0)
-    gains, _ = estimate_on_panel((1, len(terms.target), 1), settings, (sample, tasks))
+    gains, _ = score_packed((1, len(terms.target), 1), settings, (sample, positions))
     order = np.argsort(-terms.merit(tasks[:, 0].tolist(), gains), kind="stable")
     return [pairs[place] for place in order[:MOST_PAIRS]]

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dataset import Dataset, Panel
+from .._dataset import Dataset
 from .._failures import Failures, require_usable
-from .._jobs import Estimates, Tasks, columns_in, ordered_map
-from .._options import Settings
+from .._jobs import Estimates, Tasks, ordered_map, pack, score_packed
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -129,16 +128,7 @@ class Terms:
         if self._table is not None and settings.executor is None:
             return self._table.estimate_batch(tasks, widths, settings, settings.threads)
         parts = (tasks[part[0] : part[-1] + 1] for part in dataset.split(range(len(tasks))))
-        jobs = ((dataset.panel(columns_in(part)), part) for part in parts)
-        results = ordered_map(partial(estimate_on_panel, widths), jobs, settings)
+        jobs = (pack(dataset, part) for part in parts)
+        results = ordered_map(partial(score_packed, widths), jobs, settings)
         nats, n_rows = map(np.concatenate, zip(*results, strict=True))
         return nats, n_rows
-
-
-def estimate_on_panel(
-    widths: Sequence[int], settings: Settings, job: tuple[Panel, Tasks]
-) -> Estimates:
-    """Score tasks on a panel of just the columns that they use."""
-    panel, tasks = job
-    positions = np.unique(tasks, return_inverse=True)[1]
-    return panel.prepare(settings).estimate_batch(positions, widths, settings, settings.threads)
