@@ -5,7 +5,7 @@
 # free; the depth is therefore at most about log2(n) + 2 d.
 
 cdef enum:
-    LEAF_ROWS = 16
+    LEAF_ROWS = 32
 
 
 cdef struct Interval:
