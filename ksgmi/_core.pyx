@@ -21,7 +21,7 @@ from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, isinf, ldexp, log, nextafter, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memcpy, memset
 from scipy.special.cython_special cimport ndtri
 from scipy.special.cython_special cimport psi as digamma
 

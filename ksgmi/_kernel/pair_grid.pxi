@@ -6,6 +6,9 @@
 cdef enum:
     TRIAL_STEPS = 3
 
+# Added to a distance, this rules it out unless a condition holds, with no branch to mispredict.
+cdef double[2] UNLESS = [INFINITY, 0]
+
 
 cdef struct GridPair:
     const Column* x
@@ -98,31 +101,35 @@ cdef int64_t total_on_grid(
     cdef Grid grid = pair.x.grid[0]
     cdef const int32_t* x = <const int32_t*>pair.strips.x + segment.start
     cdef const int32_t* y = <const int32_t*>pair.strips.y + segment.start
-    cdef Py_ssize_t count = segment.end - segment.start, point
+    cdef Py_ssize_t count = segment.end - segment.start, point, block
     cdef int32_t n_doubtful = 0
+    cdef unsigned doubtful
     cdef int32_t[SEGMENT] nx, ny
-    cdef uint8_t[SEGMENT] n_ends
+    cdef int32_t[SEGMENT] n_ends
     cdef int64_t total = 0
-    memset(n_ends, 0, count)
-    count_on_grid(&grid, x, radii, count, nx, n_ends)
-    count_on_grid(&grid, y, radii, count, ny, n_ends)
+    cdef Py_ssize_t padded = (count + N_INTS - 1) // N_INTS * N_INTS
+    memset(n_ends, 0, padded * sizeof(int32_t))
+    count_on_grid(&grid, x, radii, padded, nx, n_ends)
+    count_on_grid(&grid, y, radii, padded, ny, n_ends)
     for point in range(count):
-        n_ends[point] = n_ends[point] != 1
-        n_doubtful += n_ends[point]
+        n_doubtful += n_ends[point] > 1
     if on_trial and n_doubtful > count // 3 + 4:
         pair.abandoned = True
         return 0
-    point = 0
-    for _ in range(n_doubtful):
-        point = <uint8_t*>memchr(&n_ends[point], 1, count - point) - n_ends
-        total += resolve_doubt(pair, x[point], y[point], radii[point])
-        nx[point] = ny[point] = n_ends[point] = 0
+    for block in range(padded // N_INTS if n_doubtful else 0):
+        doubtful = ints_at_most(ints_of(2), ints_at(n_ends + block * N_INTS))
+        while doubtful:
+            point = block * N_INTS + count_low_zeros(doubtful)
+            doubtful &= doubtful - 1
+            if point < count:
+                total += resolve_doubt(pair, x[point], y[point], radii[point])
+                nx[point] = ny[point] = 0
     return total + total_psi(nx, count, grid.n) + total_psi(ny, count, grid.n)
 
 
 cdef inline void count_on_grid(
     const Grid* grid, const int32_t* centres, const int32_t* radii, Py_ssize_t count,
-    int32_t* counts, uint8_t* n_ends,
+    int32_t* counts, int32_t* n_ends,
 ) noexcept nogil:
     """Count the scores surely within each radius, and add the doubtful ends to `n_ends`."""
     cdef int32_t[SEGMENT] low, high
@@ -144,13 +151,16 @@ cdef int64_t resolve_doubt(
     const GridPair* pair, int32_t x, int32_t y, int32_t radius
 ) noexcept nogil:
     """A row's psi(nx + 1) + psi(ny + 1), with its doubtful ends settled on the exact scores."""
-    cdef const Grid* grid = pair.x.grid
+    cdef Grid shared = pair.x.grid[0]
+    cdef const Grid* grid = &shared
+    cdef const double* exact = grid.exact
     cdef const Column** columns = [pair.x, pair.y]
     cdef int32_t[2] centre = [x, y]
     cdef int32_t[2] own
     cdef int32_t[4] ends
     cdef double[4] gaps, distances
-    cdef double exact_radius = INFINITY, farthest = 0
+    cdef double exact_radius = INFINITY
+    cdef bint on_end, has_rival = False
     cdef Py_ssize_t end, axis, rank, partner
     for axis in range(2):
         own[axis] = nearest_rank(grid, look_up(grid, centre[axis]))
@@ -159,19 +169,19 @@ cdef int64_t resolve_doubt(
     for end in range(4):
         axis = end // 2
         ends[end] = look_up(grid, centre[axis] + (radius if end % 2 else -radius))
-        gaps[end] = distances[end] = INFINITY
-        if is_doubtful(grid, ends[end]):
-            rank = nearest_rank(grid, ends[end])
-            partner = columns[1 - axis].rank[columns[axis].order[rank]]
-            gaps[end] = fabs(grid.exact[rank] - grid.exact[own[axis]])
-            if fabs(grid.exact[partner] - grid.exact[own[1 - axis]]) <= gaps[end]:
-                distances[end] = gaps[end]
-                exact_radius, farthest = min(exact_radius, gaps[end]), max(farthest, gaps[end])
-    if farthest > exact_radius:
-        for end in range(4):
-            if exact_radius < distances[end] <= farthest:
-                if count_nearer(pair, own, ends, distances[end]) < pair.k:
-                    exact_radius = distances[end]
+        rank = max(nearest_rank(grid, ends[end]), 0)
+        partner = columns[1 - axis].rank[columns[axis].order[rank]]
+        gaps[end] = fabs(exact[rank] - exact[own[axis]])
+        on_end = fabs(exact[partner] - exact[own[1 - axis]]) <= gaps[end]
+        gaps[end] += UNLESS[is_doubtful(grid, ends[end])]
+        distances[end] = gaps[end] + UNLESS[on_end]
+        exact_radius = min(exact_radius, distances[end])
+    for end in range(4):
+        has_rival |= (exact_radius < distances[end]) & (distances[end] < INFINITY)
+    for end in range(4 if has_rival else 0):
+        if exact_radius < distances[end] < INFINITY:
+            if count_nearer(pair, own, ends, distances[end]) < pair.k:
+                exact_radius = distances[end]
 
     return (
         psi(count_between(grid, ends[0], ends[1])
