@@ -26,7 +26,8 @@ def consumer(tmp_path_factory):
         "LD_PRELOAD": "",
     }
     for command in ["setup", build, SOURCE], ["compile", "-C", build]:
-        subprocess.run(["meson", *command], env=environment, check=True)
+        meson = subprocess.run(["meson", *command], env=environment, capture_output=True, text=True)
+        assert meson.returncode == 0, meson.stdout + meson.stderr
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(build)
         return import_module("consumer")
