@@ -14,7 +14,7 @@ Conventions:
 """
 
 cimport numpy as cnp
-from cpython.exc cimport PyErr_CheckSignals, PyErr_Occurred
+from cpython.exc cimport PyErr_Occurred
 from cpython.pycapsule cimport PyCapsule_New
 from cython.parallel cimport prange, threadid
 from libc.float cimport DBL_EPSILON, DBL_MIN
@@ -22,6 +22,7 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, isinf, ldexp, log, 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
+from posix.unistd cimport usleep
 from scipy.special.cython_special cimport ndtri
 from scipy.special.cython_special cimport psi as digamma
 
@@ -43,9 +44,10 @@ cdef extern from *:
 
 cdef extern from * nogil:
     """
-    typedef volatile int Status;
+    typedef volatile int Status, Flag;
     """
     ctypedef int Status
+    ctypedef bint Flag
 
 cdef enum:
     RUNNING
@@ -79,7 +81,6 @@ tabulate_psi()
 tabulate_first_rows()
 
 cdef enum:
-    LONGEST_TASK = 100_000_000  # nanoseconds; longer ones are split, so that Ctrl-C stays prompt
     CACHED_ROWS = 1 << 17
 
 
@@ -90,7 +91,7 @@ cdef void parallel_for(
 
     A step that runs on a thread of its own starts no further threads.
     """
-    cdef Py_ssize_t index, chunk
+    cdef Py_ssize_t index, chunk, end
     cdef int n_threads = 1
     if failed(&worker.scratch):
         return
@@ -102,8 +103,9 @@ cdef void parallel_for(
             run_step(step, context, index, work, worker)
     elif hire_crew(worker):
         chunk = 1 + <Py_ssize_t>min(PER_DISPATCH / work, count / (8.0 * n_threads))
-        for index in prange(count, num_threads=n_threads, schedule="dynamic", chunksize=chunk):
-            run_step(step, context, index, work, &worker.crew[threadid()])
+        end = count + (n_threads if work > LONGEST_UNWATCHED else 0)
+        for index in prange(end, num_threads=n_threads, schedule="dynamic", chunksize=chunk):
+            run_crew_step(step, context, index, count, work, worker, threadid())
 
 
 cdef class Call:
@@ -357,7 +359,7 @@ cdef class Table:
 
         cdef double work = self.n_rows * work_per_row(self.n_rows, n_columns, batch.settings.k) / 2
         with nogil:
-            if work < WORTH_THREADS or (work < LONGEST_TASK and count >= 2 * n_threads):
+            if work < WORTH_THREADS or (work < LONGEST_UNWATCHED and count >= 2 * n_threads):
                 parallel_for(estimate_in_batch, &batch, count, work, &call.lead)
             else:
                 for index in range(count):

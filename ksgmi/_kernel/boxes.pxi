@@ -75,7 +75,7 @@ cdef void count_in_boxes(
     grow_forest(&boxes.forest, sample, space, SET_ROWS, 1, worker)
     if failed(arena):
         return
-    invert(boxes.forest.lists, boxes.place_of, n)
+    invert(boxes.forest.lists, boxes.place_of, n, worker)
     parallel_for(find_sides, &boxes, d * count_segments(n), 6.0 * SEGMENT, worker)
     # Each part indexes the leaves that it touches, so there are only enough to share the work.
     boxes.n_parts = min(4 * worker.n_threads, n // (4 * SET_ROWS) + 1)

@@ -31,13 +31,13 @@ cdef bint draw_sample(
             columns[index] = task.table[task.columns[index]]
             columns[index].variable = variable
             if task.source_rows and variable == 0:
-                take_rows(&columns[index], task.source_rows, n_rows, &worker.scratch)
+                take_rows(&columns[index], task.source_rows, n_rows, worker)
             index += 1
     if failed(&worker.scratch) or not settle_sample(sample, worker):
         return False
     for index in range(sample.n_columns if task.seed else 0):
         if columns[index].variable == 0:
-            shuffle_rows(&columns[index], task.seed[0], &worker.scratch)
+            shuffle_rows(&columns[index], task.seed[0], worker)
     return not failed(&worker.scratch)
 
 

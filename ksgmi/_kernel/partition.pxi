@@ -27,13 +27,15 @@ cdef void refine(
     cdef Column column = shared[0]
     cdef Py_ssize_t n_rows = partition.n_rows, place, row
     cdef int32_t level, old, n_groups = 0
-    if stopped(worker, 3.0 * n_rows):
+    if stopped(worker, n_rows):
         return
     if not partition.group:
         partition.group, partition.size = new_ints(arena, n_rows), new_ints(arena, n_rows)
         if failed(arena):
             return
         for place in range(n_rows):
+            if stopped_at(worker, place):
+                return
             partition.group[column.order[place]] = level_at(&column, place)
         partition.n_groups = column.n_levels + (column.n < n_rows)
         for level in range(partition.n_groups):
@@ -51,6 +53,8 @@ cdef void refine(
     memset(last_level, -1, partition.n_groups * sizeof(int32_t))
     memset(successor, 0, partition.n_groups * sizeof(int32_t))
     for place in range(n_rows):
+        if stopped_at(worker, place):
+            return
         row, level = column.order[place], level_at(&column, place)
         old = group[row]
         is_new = last_level[old] != level
@@ -60,6 +64,8 @@ cdef void refine(
         n_groups += is_new
     memset(size, 0, n_groups * sizeof(int32_t))
     for row in range(n_rows):
+        if stopped_at(worker, row):
+            return
         size[group[row]] += 1
     partition.n_groups = n_groups
     worker.scratch.top = mark

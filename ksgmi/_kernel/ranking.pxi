@@ -67,6 +67,8 @@ cdef void rank_column(
     for place in range(n_rows):
         keys[place] = sort_key(values[place]) & ~row_mask | place
         n += values[place] == values[place]
+    if stopped(worker, n_rows):
+        return
     sort_keys(keys, n_rows, NULL)
     if stopped(worker, 5.0 * n_rows):
         return
@@ -83,21 +85,28 @@ cdef void rank_column(
         if not raw:
             return
         for place in range(n):
+            if stopped_at(worker, place):
+                return
             raw[place] = values[order[place]]
         if n_collisions:
             untangle(keys, row_mask, values, raw, order, n)
+        if n_collisions and not stopped(worker, 2.0 * n):
             find_ties(column, raw, &worker.store)
         column.raw = raw if keep_raw else NULL
-    if not stopped(worker, 5.0 * n_rows):
-        invert(order, rank, n_rows)
+    invert(order, rank, n_rows, worker)
     if n and not column.is_label:
         column.has_infinity = isinf(values[order[0]]) or isinf(values[order[n - 1]])
 
 
-cdef inline void invert(const int32_t* order, int32_t* inverse, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t place
-    for place in range(n):
-        inverse[order[place]] = place
+cdef void invert(
+    const int32_t* order, int32_t* inverse, Py_ssize_t n, Worker* worker
+) noexcept nogil:
+    cdef Py_ssize_t segment, place
+    for segment in range(count_segments(n)):
+        if stopped(worker, 5.0 * SEGMENT):
+            return
+        for place in range(segment * SEGMENT, min((segment + 1) * SEGMENT, n)):
+            inverse[order[place]] = place
 
 
 cdef void untangle(
@@ -171,9 +180,10 @@ cdef uint64_t fingerprint(const Column* column) noexcept nogil:
 
 
 cdef void take_rows(
-    Column* column, const int32_t* rows, Py_ssize_t n_rows, Arena* arena
+    Column* column, const int32_t* rows, Py_ssize_t n_rows, Worker* worker
 ) noexcept nogil:
     """Replace a column by the listed rows, ranked as if they had been passed alone."""
+    cdef Arena* arena = &worker.scratch
     cdef Column old = column[0]
     cdef Py_ssize_t row, level, place
     cdef int32_t* next_place = new_ints(arena, old.n_levels + 2)
@@ -182,26 +192,32 @@ cdef void take_rows(
         return
     memset(next_place, 0, (old.n_levels + 2) * sizeof(int32_t))
     for row in range(n_rows):
+        if stopped_at(worker, row):
+            return
         column.rank[row] = level_at(&old, old.rank[rows[row]])
         next_place[column.rank[row] + 1] += 1
     for level in range(old.n_levels):
         next_place[level + 1] += next_place[level]
     column.n = next_place[old.n_levels]
     for row in range(n_rows):
+        if stopped_at(worker, row):
+            return
         level = column.rank[row]
         place = next_place[level]
         next_place[level] += 1
         column.order[place], column.rank[row], level_by_place[place] = row, place, level
-    if old.raw:
-        for place in range(column.n):
-            column.raw[place] = old.raw[old.rank[rows[column.order[place]]]]
+    for place in range(column.n if old.raw else 0):
+        if stopped_at(worker, place):
+            return
+        column.raw[place] = old.raw[old.rank[rows[column.order[place]]]]
     find_ties(column, <const int32_t*>level_by_place, arena)
 
 
 cdef void filter_rows(
-    Column* column, const int32_t* new_number, Py_ssize_t n_rows, Arena* arena
+    Column* column, const int32_t* new_number, Py_ssize_t n_rows, Worker* worker
 ) noexcept nogil:
     """A faster `take_rows` without ties. Rows to leave out are numbered -1."""
+    cdef Arena* arena = &worker.scratch
     cdef Column old = column[0]
     cdef Py_ssize_t place, kept = 0
     cdef int32_t row
@@ -210,12 +226,14 @@ cdef void filter_rows(
     cdef int32_t* order = column.order
     cdef double* raw = column.raw
     for place in range(old.n):
+        if stopped_at(worker, place):
+            return
         row = new_number[old.order[place]]
         order[kept] = row
         if raw:
             raw[kept] = old.raw[place]
         kept += row >= 0
-    invert(order, column.rank, n_rows)
+    invert(order, column.rank, n_rows, worker)
     forget_ties(column)
 
 
@@ -229,13 +247,13 @@ cdef bint renew(Column* column, Py_ssize_t n_rows, Arena* arena) noexcept nogil:
     return not failed(arena)
 
 
-cdef void shuffle_rows(Column* column, uint64_t seed, Arena* arena) noexcept nogil:
+cdef void shuffle_rows(Column* column, uint64_t seed, Worker* worker) noexcept nogil:
     """Permute the rows of a complete column, alike for all columns given the same seed."""
     cdef Py_ssize_t n = column.n, row, other
-    cdef int32_t* order = new_ints(arena, n)
-    cdef int32_t* rank = new_ints(arena, n)
+    cdef int32_t* order = new_ints(&worker.scratch, n)
+    cdef int32_t* rank = new_ints(&worker.scratch, n)
     cdef const int32_t* old_rank = column.rank
-    if failed(arena):
+    if failed(&worker.scratch):
         return
     seed = scramble(seed)
     for row in range(n):
@@ -244,5 +262,5 @@ cdef void shuffle_rows(Column* column, uint64_t seed, Arena* arena) noexcept nog
         other = order[row]
         rank[row] = rank[other]
         rank[other] = old_rank[row]
-    invert(rank, order, n)
+    invert(rank, order, n, worker)
     column.order, column.rank = order, rank

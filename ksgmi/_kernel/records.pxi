@@ -119,14 +119,15 @@ cdef class Evidence:
         cdef Py_ssize_t index
         cdef uint64_t identity
         for index in range(table.n_columns):
-            PyErr_CheckSignals()
+            stopped(&self.owner.call.lead, 2.0 * table.n_rows)
+            self.owner.call.check()
             # A column that repeats another, in either direction, is no second coincidence.
             identity = fingerprint(&table.columns[index])
             identity = min(identity, -identity)
             if identity not in self.fingerprints:
                 self.fingerprints.add(identity)
                 self.weigh_column(table.columns[index], scramble(identity))
-        return 0
+        return self.owner.call.check()
 
     cdef void weigh_column(self, Column column, uint64_t step) noexcept:
         cdef const int32_t* first = self.first
@@ -137,6 +138,8 @@ cdef class Evidence:
         if column.n_levels == self.owner.most_values:
             self.finest_step = step
         for record in range(self.owner.records.n_groups):
+            if stopped_at(&self.owner.call.lead, record):
+                return
             signature[record] += step * <uint64_t>level_at(&column, column.rank[first[record]])
         for suspect in range(self.owner.n_suspects if column.n_levels >= MANY_VALUES else 0):
             record = self.owner.suspects[suspect]

@@ -82,12 +82,12 @@ cdef void keep_rows(Sample* sample, int32_t* keep, Worker* worker) noexcept nogi
         return
     for index in range(sample.n_columns):
         column = &sample.columns[index]
-        if stopped(worker, 5.0 * n):
+        if failed(&worker.scratch):
             return
         if column.level:
-            take_rows(column, rows, n, &worker.scratch)
+            take_rows(column, rows, n, worker)
         else:
-            filter_rows(column, keep, n, &worker.scratch)
+            filter_rows(column, keep, n, worker)
     if sample.rows:
         for row in range(n):
             rows[row] = sample.rows[rows[row]]

@@ -118,7 +118,7 @@ cdef void scale_column(
         return
     column.log_unit = write_scaled(column, scale, known, marginal.values)
     if column.level and not stopped(worker, 5.0 * column.n):
-        dither(column, marginal.values)
+        dither(column, marginal.values, worker)
     if stopped(worker, 5.0 * column.n):
         return
     keep_increasing(marginal.values, column.n)
@@ -126,7 +126,7 @@ cdef void scale_column(
     column.marginal = marginal
 
 
-cdef void dither(Column* column, double* values) noexcept nogil:
+cdef void dither(Column* column, double* values, Worker* worker) noexcept nogil:
     """Spread each run of ties over a tiny interval, in an order drawn from the column's ranks."""
     cdef const int32_t* level_start = column.level_start
     cdef uint64_t stream = scramble(fingerprint(column))
@@ -138,7 +138,7 @@ cdef void dither(Column* column, double* values) noexcept nogil:
     for level in range(column.n_levels):
         start, size = level_start[level], level_start[level + 1] - level_start[level]
         value = values[start]
-        if size > 1:
+        if size > 1 and not stopped(worker, 4.0 * size):
             room = min(value - below, values[start + size] - value) / 4
             width = max(smallest_gap * DITHER_PER_GAP, size * fabs(value) * DITHER_PER_TIE)
             spread_run(
@@ -146,7 +146,7 @@ cdef void dither(Column* column, double* values) noexcept nogil:
                 stream + start * GOLDEN_GAMMA,
             )
         below = value
-    invert(column.order, column.rank, column.n)
+    invert(column.order, column.rank, column.n, worker)
 
 
 cdef inline void spread_run(

@@ -120,6 +120,8 @@ cdef void lay_strips(
         return
 
     for strip in range(strips.n_strips):
+        if stopped(worker, width):  # the margins are the first to touch fresh pages
+            return
         for place in range(strips.cut[strip] >> grain, (strips.cut[strip + 1] >> grain) + 1):
             laying.strip_of[place] = strip
         next_position[strip] = strip_start(strips, strip)

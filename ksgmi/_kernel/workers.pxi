@@ -3,6 +3,7 @@
 cdef enum:
     # Estimated nanoseconds of work.
     BETWEEN_POLLS = 20_000_000
+    LONGEST_UNWATCHED = 100_000_000
     WORTH_THREADS = 30_000
     PER_DISPATCH = 20_000
 
@@ -16,6 +17,7 @@ cdef struct Worker:
     Worker* crew  # their workers, which start none
     bint polls  # only the calling thread can see Ctrl-C
     double unpolled_work
+    Flag busy
     char[CACHE_LINE] _against_false_sharing
 
 
@@ -69,6 +71,11 @@ cdef inline bint stopped(Worker* worker, double work) noexcept nogil:
     return failed(&worker.scratch)
 
 
+cdef inline bint stopped_at(Worker* worker, Py_ssize_t item) noexcept nogil:
+    """`stopped` for every item of a loop over all rows, each of which may miss the cache."""
+    return item & 0xFFFF == 0xFFFF and stopped(worker, 10.0 * 0xFFFF)
+
+
 cdef inline void run_step(
     Step step, void* context, Py_ssize_t index, double work, Worker* worker
 ) noexcept nogil:
@@ -76,6 +83,23 @@ cdef inline void run_step(
     if not stopped(worker, work):
         step(context, index, worker)
     worker.scratch.top = mark
+
+
+cdef inline void run_crew_step(
+    Step step, void* context, Py_ssize_t index, Py_ssize_t count, double work, Worker* lead,
+    Py_ssize_t thread,
+) noexcept nogil:
+    """Run a step. An index past the last one means to look out for Ctrl-C until all are done."""
+    cdef Worker* worker = &lead.crew[thread]
+    cdef Py_ssize_t other
+    if index < count:
+        worker.busy = True
+        run_step(step, context, index, work, worker)
+        worker.busy = False
+        return
+    for other in range(lead.n_threads):
+        while lead.crew[other].busy and not stopped(worker, 1e6):
+            usleep(1000)
 
 
 cdef int raise_if_stopped(Status status) except -1:
