@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ._dataset import Dataset
+from ._dataset import Ascending, Dataset
 from ._input import Columns
 from ._jobs import Runner, Scored, Tasks, columns_in, tiles
 from ._options import BatchOptions, parse_options
@@ -46,18 +46,20 @@ def mutual_info_scores(
     return labelled(scores, pandas_names(dataset.arguments[0]))
 
 
-def score_features(dataset: Dataset) -> Scored:
-    """Score each column of a dataset's X against its y."""
-    features = dataset.spans["X"]
+def score_features(dataset: Dataset, features: Ascending | None = None) -> Scored:
+    """Score some columns of a dataset's X, or all, against its y."""
+    features = dataset.spans["X"] if features is None else features
     runner = Runner(dataset, features, target="y")
     jobs = (
-        job
-        for panel in dataset.split(features)
-        for job in _cut(
-            np.arange(panel[0], panel[-1] + 1, dtype=np.int32)[:, None], runner.job_size
-        )
+        job for panel in dataset.split(features) for job in _cut(_tasks(panel), runner.job_size)
     )
     return runner.run_all(jobs, len(features))
+
+
+def _tasks(features: Ascending) -> Tasks:
+    if isinstance(features, range):  # NumPy would read it one number at a time
+        return np.arange(features.start, features.stop, dtype=np.int32)[:, None]
+    return np.array(features, dtype=np.int32)[:, None]
 
 
 def mutual_info_matrix(

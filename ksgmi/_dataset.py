@@ -44,7 +44,8 @@ class Dataset:
     call of `tables`, which looks for repeated records. `notes` collects what `warn` will say.
     """
 
-    __slots__ = ("_screened", "arguments", "n_columns", "notes", "rows", "settings", "spans")
+    fate = "Scored as NaN"
+    """What the notes say becomes of a column that cannot be scored."""
 
     def __init__(self, settings: Settings, **arguments: Any) -> None:
         """Read the arguments in order. `given=None` adds no columns."""

@@ -81,14 +81,13 @@ class Failures:
 
     def note(self) -> None:
         """Add what was found to the dataset's notes."""
+        dataset = self._dataset
         if self._faults:
             causes = listing([self._faults[column] for column in sorted(self._faults)])
-            self._dataset.notes.append(f"Scored as NaN: {causes}.")
+            dataset.notes.append(f"{dataset.fate}: {causes}.")
         if self._examples:
             examples = listing(self._examples, self._n_unexplained)
-            self._dataset.notes.append(
-                f"Scored as NaN because {_too_few_rows(self._dataset)}: {examples}."
-            )
+            dataset.notes.append(f"{dataset.fate} because {_too_few_rows(dataset)}: {examples}.")
 
     def _examine(self, columns: Iterable[int]) -> None:
         new = [column for column in columns if column not in self._examined]

@@ -207,12 +207,16 @@ def _scores(
         X=_mark_discrete(X, discrete_features, by_default=reproduces and issparse(X)),
         y=y,
     )
-    scores = score_features(dataset).scores
+    dataset.fate = "Scored as 0"
     features, target = dataset.arguments
     if reproduces and target.labels and target.n_columns == 1:
+        scores: NDArray[np.float64] = np.full(features.n_columns, np.nan)
         for columns in dataset.split(sorted(features.labels)):
             scores[columns] = _plug_in_scores(dataset.table([*columns, features.n_columns]))
-    dataset.notes = [note.replace("Scored as NaN", "Scored as 0") for note in dataset.notes]
+        if rest := np.flatnonzero(np.isnan(scores)).tolist():
+            scores[rest] = score_features(dataset, rest).scores
+    else:
+        scores = score_features(dataset).scores
     dataset.warn()
     return np.fmax(scores, 0.0)
 
@@ -227,7 +231,7 @@ def _plug_in_scores(table: Table) -> list[float]:
     for feature in map(table.levels, range(table.n_columns - 1)):
         complete = (feature >= 0) & (target >= 0)
         x, y = feature[complete], target[complete]
-        scores.append(entropy(x) + entropy(y) - entropy(x + y * table.n_rows))
+        scores.append(entropy(x) + entropy(y) - entropy(x + y * table.n_rows) if len(x) else np.nan)
     return scores
 
 

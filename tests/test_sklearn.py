@@ -92,6 +92,16 @@ def test_columns_that_cannot_be_scored_get_zero(score, y):
     assert scores[2] > 0.3
 
 
+def test_standard_scale_warns_only_of_columns_that_get_zero():
+    frame = pd.DataFrame({"x": X[:, 1], "id": np.arange(500), "empty": np.nan, "z": X[:, 4]})
+    with pytest.warns(ksgmi.DataWarning, match="0: column 'empty' of X is all missing.$"):
+        scores = mutual_info_classif(frame, CLASSES, discrete_features=[1, 2], scale="standard")
+    expected = feature_selection.mutual_info_classif(
+        frame.fillna(0), CLASSES, discrete_features=[1, 2], random_state=0
+    )
+    assert_allclose(scores, expected, atol=1e-9)
+
+
 @both
 def test_sparse_measurements_are_numbers(score, y):
     dense = np.maximum(X, 0)

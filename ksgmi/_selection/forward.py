@@ -118,6 +118,7 @@ def select_features(
         )
 
     dataset = Dataset(settings, X=X, y=y)
+    dataset.fate = "Left out"
     chosen: list[Pick] = []
     with Progress(count or len(dataset.spans["X"]), settings.progress, "features") as progress:
         terms = Terms(dataset)
