@@ -185,3 +185,17 @@ def test_sparse_matrices_are_never_dense_all_at_once(rng, call, monkeypatch):
     finally:
         tracemalloc.stop()
     assert peak < 8 * 2000 * 400 / 3
+
+
+@pytest.mark.parametrize("with_labels", [False, True])
+def test_frame_stored_column_by_column(with_labels):
+    rng = np.random.default_rng(0)
+    a, b, c, y = rng.normal(size=(4, 200))
+    columns = {"a": np.where(b > 1, np.nan, a + y), "b": (9 * b).astype(int), "c": c.astype("f4")}
+    if with_labels:
+        columns |= {"flag": y > 0, "text": np.where(a > y, "up", "down")}
+    frame = pd.DataFrame(index=range(200))
+    for name, values in columns.items():
+        frame.insert(0, name, values)  # so that the order of storage is not that of the columns
+    expected = [ksgmi.mutual_info(columns[name], y) for name in frame]
+    assert ksgmi.mutual_info_scores(frame, y).tolist() == pytest.approx(expected)
