@@ -5,7 +5,8 @@ Each function draws on `ax`, or on a new figure sized to fit, and returns the ax
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,23 +40,29 @@ FALSE_DISCOVERY_RATE = 0.05
 MOST_OPTIMALLY_ORDERED = 500
 
 
-def ranking(result: Any, *, top: int | None = 30, ax: Axes | None = None) -> Axes:
+def ranking(
+    result: Any, *, names: Sequence[Any] | None = None, top: int | None = 30, ax: Axes | None = None
+) -> Axes:
     """Draw scores as bars, best first, each with the level that noise reaches.
 
     Parameters
     ----------
-    result : FeatureRanking, Series or array
-        From `rank_features`, or from `mutual_info_scores`, which has no noise levels.
+    result : FeatureRanking, DataFrame, Series, dict or array
+        From `rank_features` or its `to_frame()`, or plain scores, which have no noise levels.
+    names : sequence, optional
+        The names of X's columns, if `result` holds only their positions.
     top : int or None, default 30
         How many features to show; None shows all.
     ax : matplotlib.axes.Axes, optional
     """
+    if set(FeatureRanking.HEADINGS.values()) <= set(getattr(result, "columns", ())):
+        fields = FeatureRanking.HEADINGS.items()
+        result = FeatureRanking(**{field: np.asarray(result[title]) for field, title in fields})
     is_report = isinstance(result, FeatureRanking)
-    scores = result.scores if is_report else _numbers("result", result, 1)
-    names = result.features if is_report else _index_of(result, "index", len(scores))
+    features, scores = (result.features, result.scores) if is_report else _named_scores(result)
     shown = _best(scores, top)
     rows = np.arange(len(shown))
-    ax = _axes_for_rows(ax, names[shown])
+    ax = _axes_for_rows(ax, _renamed(features, names)[shown])
     if is_report:
         is_found = result.qvalues[shown] <= FALSE_DISCOVERY_RATE
         for bars, color, label in [
@@ -83,17 +90,21 @@ def ranking(result: Any, *, top: int | None = 30, ax: Axes | None = None) -> Axe
     return ax
 
 
-def selection(result: FeatureSelection, *, ax: Axes | None = None) -> Axes:
+def selection(
+    result: FeatureSelection, *, names: Sequence[Any] | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw each chosen feature's gain, in the order of choice, beside its score on its own.
 
     Parameters
     ----------
     result : FeatureSelection
         From `select_features`.
+    names : sequence, optional
+        The names of X's columns, if `result` holds only their positions.
     ax : matplotlib.axes.Axes, optional
     """
     _require(result, FeatureSelection, "select_features")
-    ax = _axes_for_rows(ax, result.features)
+    ax = _axes_for_rows(ax, _renamed(result.features, names))
     rows = np.arange(len(result))
     for criterion in dict.fromkeys(result.criteria):
         steps = result.criteria == criterion
@@ -154,28 +165,36 @@ def matrix(
     return ax
 
 
-def k_stability(result: KStability, *, top: int | None = 10, ax: Axes | None = None) -> Axes:
+def k_stability(
+    result: KStability,
+    *,
+    names: Sequence[Any] | None = None,
+    top: int | None = 10,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw each feature's score against k. Lines that cross mean that the ranking depends on k.
 
     Parameters
     ----------
     result : KStability
         From `ksgmi.k_stability`.
+    names : sequence, optional
+        The names of X's columns, if `result` holds only their positions.
     top : int or None, default 10
         How many of the best features get a name, a colour and error bars. The rest are grey.
     ax : matplotlib.axes.Axes, optional
     """
     _require(result, KStability, "k_stability")
     shown = _best(result.scores.mean(axis=1), top)
+    features = _renamed(result.features, names)[shown]
     if ax is None:
-        ax = _new_axes(6 + _margin(result.features[shown]), max(4, ROW_INCHES * len(shown)))
+        ax = _new_axes(6 + _margin(features), max(4, ROW_INCHES * len(shown)))
     ax.plot(result.ks, np.delete(result.scores, shown, axis=0).T, color=MUTED, linewidth=0.6)
     lines = [
         ax.errorbar(result.ks, result.scores[each], result.spread[each], marker="o", markersize=4)
         for each in shown
     ]
-    labels = _labels(result.features[shown])
-    ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    ax.legend(lines, _labels(features), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set(xscale="log", xlabel="k (neighbours)", ylabel=SCORE_LABEL)
     ax.set_xticks(result.ks, list(map(str, result.ks)))
     ax.xaxis.set_minor_locator(NullLocator())
@@ -234,6 +253,26 @@ def _index_of(data: Any, axis: str, length: int) -> NDArray[Any]:
     return np.fromiter(getattr(data, axis) if hasattr(data, "iloc") else range(length), object)
 
 
+def _named_scores(data: Any) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    if isinstance(data, Mapping):
+        return np.fromiter(data, object), _numbers("result", list(data.values()), 1)
+    if hasattr(data, "iloc") and data.shape[1:] == (1,):
+        data = data.iloc[:, 0]
+    scores = _numbers("result", data, 1)
+    return _index_of(data, "index", len(scores)), scores
+
+
+def _renamed(features: NDArray[Any], names: Sequence[Any] | None) -> NDArray[Any]:
+    """Replace the positions of columns by their names."""
+    if names is None:
+        return features
+    if not all(isinstance(each, Integral) and 0 <= int(each) < len(names) for each in features):
+        raise ValueError(
+            f"names has {len(names)} entries, but not every feature is a position among them"
+        )
+    return np.fromiter(names, object)[features.astype(np.intp)]
+
+
 def _best(scores: NDArray[np.float64], top: int | None) -> NDArray[np.intp]:
     count = None if top is None else check_integer("top", top, 1)
     return np.argsort(-scores, kind="stable")[:count]
@@ -251,13 +290,16 @@ def _leaf_order(data: NDArray[np.float64], count: int) -> NDArray[Any]:
 
 
 def _labels(names: Iterable[Any]) -> list[str]:
-    """Cut long names in the middle, since they tend to differ at an end, and disarm mathtext."""
-    half = LONGEST_NAME // 2
-    texts = (
-        text if len(text) <= LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
-        for text in map(str, names)
-    )
-    return [text.replace("$", r"\$") for text in texts]
+    """Cut long names in the middle, but never so far that two look alike, and disarm mathtext."""
+    texts = list(map(str, names))
+    half, n_distinct = LONGEST_NAME // 2, len(set(texts))
+    while len({_cut(text, half) for text in texts}) < n_distinct:
+        half += 1
+    return [_cut(text, half).replace("$", r"\$") for text in texts]
+
+
+def _cut(text: str, half: int) -> str:
+    return text if len(text) <= 2 * half else f"{text[: half - 1]}…{text[-half:]}"
 
 
 def _margin(names: Iterable[Any]) -> float:

@@ -69,6 +69,31 @@ def test_ranking_sorts_plain_scores():
     assert row_names(plot.ranking([0.1, 0.5])) == ["1", "0"]
 
 
+def test_ranking_takes_dicts_and_frames():
+    scores = {"a": 0.1, "b": 0.5}
+    assert row_names(plot.ranking(scores)) == ["b", "a"]
+    assert row_names(plot.ranking(pd.Series(scores).to_frame())) == ["b", "a"]
+    frame = RESULTS[plot.ranking]().to_frame().iloc[1:4]
+    *bars, noise = plot.ranking(frame).patches
+    assert_allclose([bar.get_width() for bar in bars], frame["score"])
+    assert_allclose(noise.get_data().values, frame["noise_level"])
+
+
+def test_names_replace_positions():
+    X, names = WIDE.to_numpy()[:, [0, 9, 5]], ["noise", "weak", "strong"]
+    for result in (ksgmi.mutual_info_scores(X, TARGET), ksgmi.rank_features(X, TARGET)):
+        assert row_names(plot.ranking(result, names=names)) == names[::-1]
+    chosen = ksgmi.select_features(X, TARGET)
+    assert row_names(plot.selection(chosen, names=names)) == ["strong", "weak"]
+    legend = plot.k_stability(ksgmi.k_stability(X, TARGET), names=names).get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == names[::-1]
+
+
+def test_names_that_differ_in_the_middle_stay_distinct():
+    scores = {f"customer_average_monthly_{i}_spend_over_the_trailing_year": i for i in range(30)}
+    assert len(set(row_names(plot.ranking(scores)))) == 30
+
+
 def test_matrix_puts_dependent_columns_together():
     groups = np.arange(9) % 3
     scores = ksgmi.mutual_info_matrix(rng.normal(size=(400, 3))[:, groups] + rng.random((400, 9)))
@@ -109,6 +134,7 @@ def test_lags_marks_the_peak():
         (lambda: plot.k_stability(None), TypeError, "ksgmi.k_stability"),
         (lambda: plot.ranking("scores"), TypeError, "result must hold scores"),
         (lambda: plot.ranking([1.0], top=0), ValueError, "top must be at least 1"),
+        (lambda: plot.ranking([1.0, 2.0], names="a"), ValueError, "names has 1 entries"),
         (lambda: plot.matrix([1.0, 2.0]), ValueError, r"2-D and not empty, but has shape \(2,\)"),
         (lambda: plot.matrix(np.eye(3), names="ab"), ValueError, "names has 2 entries"),
         (lambda: plot.lags([0.1, 0.2]), TypeError, "lags must be given"),
