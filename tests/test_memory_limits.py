@@ -16,6 +16,11 @@ CALLS = {
     "batch": ksgmi.mutual_info_matrix,
 }
 
+with_libgomp = pytest.mark.skipif(
+    not ksgmi.show_config("dicts")["compiler"].startswith("gcc"),
+    reason="LLVM's OpenMP runtime crashes when an allocation of its own fails",
+)
+
 
 @contextmanager
 def address_space(kib):
@@ -30,7 +35,7 @@ def address_space(kib):
 
 @on_linux
 @pytest.mark.uninstrumented
-@pytest.mark.parametrize("n_threads", [1, 4])
+@pytest.mark.parametrize("n_threads", [1, pytest.param(4, marks=with_libgomp)])
 @pytest.mark.parametrize("name", CALLS)
 @isolated()
 def test_every_limit_gives_memory_error_or_the_right_value(name, n_threads):
