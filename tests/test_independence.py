@@ -41,6 +41,14 @@ def confounded_by_four_columns(rng, correlation):
     return {"x": z.sum(axis=1) + x, "y": z.sum(axis=1) + y, "given": z}
 
 
+def confounded_vectors(rng, correlation):
+    """Neighbourhoods that ignore the trends reject a quarter of these."""
+    x, y = np.stack([gaussian(rng, N, correlation=correlation).T for _ in range(2)], axis=2)
+    z = rng.normal(size=(N, 4))
+    cause = z.sum(axis=1, keepdims=True)
+    return {"x": cause + 1.5 * x, "y": cause + 1.5 * y, "given": z}
+
+
 def stratified(rng, correlation):
     x, y = gaussian(rng, N, correlation=correlation).T
     z = rng.integers(4, size=N)
@@ -58,6 +66,7 @@ CASES = [
     labelled,
     confounded,
     confounded_by_four_columns,
+    confounded_vectors,
     stratified,
     autocorrelated,
 ]
@@ -100,6 +109,13 @@ def test_equal_statistics_are_counted(rng):
     assert ksgmi.independence_test(x, y).pvalue == 1
 
 
+def test_statistics_that_differ_by_rounding_are_equal(rng):
+    for x, y in rng.normal(size=(20, 2, 7)):
+        test = ksgmi.independence_test(x, y)
+        count = np.sum(test.null_distribution > test.statistic - 1e-9)
+        assert test.pvalue == (count + 1) / 1000
+
+
 @pytest.mark.parametrize("case", [continuous, confounded, autocorrelated])
 def test_the_null_depends_on_the_seed_alone(case, rng, monkeypatch):
     arguments = case(rng, 0) | {"permutations": 30}
@@ -116,12 +132,12 @@ def test_the_null_depends_on_the_seed_alone(case, rng, monkeypatch):
         np.testing.assert_array_equal(null(executor=executor), expected)
 
 
-def test_renaming_the_strata_changes_nothing(rng):
-    x, y, z = rng.normal(size=(3, N))
-    codes = rng.integers(3, size=N)
+def test_renaming_labels_changes_nothing(rng):
+    y, z = rng.normal(size=N), rng.normal(size=(2, N))
+    x, stratum = rng.integers(3, size=(2, N))
     first, second = (
-        ksgmi.independence_test(x, y, given={"z": z, "class": np.array(names)[codes]})
-        for names in (["a", "b", "c"], ["c", "a", "b"])
+        ksgmi.independence_test(names[x], y, given={"a": z[0], "b": z[1], "c": names[stratum]})
+        for names in np.array([["a", "b", "c"], ["c", "a", "b"]])
     )
     np.testing.assert_array_equal(first.null_distribution, second.null_distribution)
 
@@ -146,7 +162,8 @@ def test_local_permutations_stay_in_their_stratum_and_near_their_place(rng):
 
 def test_rows_with_equal_conditions_are_permuted_freely(rng):
     z = rng.integers(2, size=(200, 2)).astype(float)
-    sources = LocalPermutations(core.Table([z], [], "normal", 1), [0, 1], rng).draw(1000)
+    table = core.Table([z, rng.normal(size=(200, 1)) + z[:, :1]], [], "normal", 1)
+    sources = LocalPermutations(table, [0, 1], rng, [2]).draw(1000)
     assert (z[sources] == z).all()
     assert len(np.unique(sources[:, 0])) == np.sum((z == z[0]).all(axis=1))
 
@@ -156,7 +173,7 @@ def test_residual_permutations_keep_the_dependence_on_the_condition(rng):
     trend = z.sum(axis=1) * (2 * label - 1)
     x = trend + rng.normal(scale=0.2, size=3000)
     table = core.Table([np.column_stack([x, z, label])], [5], "normal", 1)
-    sources = ResidualPermutations(table, 0, range(1, 6), rng).draw(5)
+    sources = ResidualPermutations(table, range(1, 6), rng, [0]).draw(5)
     assert (np.sort(sources) == np.arange(3000)).all()
     assert (label[sources] == label).all()
     assert np.std(x[sources] - trend) == pytest.approx(0.2, rel=0.15)

@@ -79,6 +79,17 @@ def test_columns_share_a_null_only_if_it_is_the_same(rng):
     assert uneven[4] == 0 < uneven[5]
 
 
+def test_a_few_chance_ties_need_no_null_of_their_own(rng):
+    features, target = planted(rng, 20, 0)
+    features[:, 1:] = features[:, 1:].round(4)
+    assert len({len(np.unique(column)) for column in features.T}) > 2
+    assert len(set(ksgmi.rank_features(features, target).noise_levels)) == 1
+    # They are many if they fill the rows that the target has.
+    features[:12, 1], target[12:] = 0, np.nan
+    ranking = ksgmi.rank_features(features, target)
+    assert ranking.features[ranking.noise_levels == 0].tolist() == [1]
+
+
 @pytest.mark.parametrize("permutations", [19, 999])
 @pytest.mark.parametrize(("n_columns", "decimals"), [(200, 15), (5000, 15), (60, 1)])
 def test_a_single_signal_is_discovered_among_many(n_columns, decimals, permutations, rng):

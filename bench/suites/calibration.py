@@ -69,6 +69,13 @@ def confounded(rng: Generator, correlation: float, width: int = 1) -> dict[str, 
     return {"x": np.sin(2 * cause) + x / 2, "y": cause**2 + y / 2, "given": z}
 
 
+def confounded_vectors(rng: Generator, correlation: float) -> dict[str, Any]:
+    x, y = np.stack([gaussian(rng, correlation) for _ in range(2)], axis=2)
+    z = rng.normal(size=(N_ROWS, 2))
+    cause = z.sum(axis=1, keepdims=True) / math.sqrt(2)
+    return {"x": np.sin(2 * cause) + x / 2, "y": cause**2 + y / 2, "given": z}
+
+
 def stratified(rng: Generator, correlation: float) -> dict[str, Any]:
     x, y = gaussian(rng, correlation)
     z = rng.integers(5, size=N_ROWS)
@@ -87,6 +94,7 @@ CASES: dict[str, Case] = {
     "two labels": partial(labels, both=True),
     "nonlinear confounder": confounded,
     "nonlinear confounder, 3 columns": partial(confounded, width=3),
+    "nonlinear confounder, all 2 columns": confounded_vectors,
     "label confounder": stratified,
     "AR(1), φ = 0.9, N = 2,000, shifted": partial(autocorrelated, phi=0.9),
     "AR(1), φ = 0.99, N = 2,000, shifted": partial(autocorrelated, phi=0.99),

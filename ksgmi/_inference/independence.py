@@ -22,6 +22,7 @@ from .permutations import (
     ResidualPermutations,
     Seed,
     check_permutations,
+    count_reaching,
     draw_seeds,
     parse_rng,
 )
@@ -108,7 +109,10 @@ def independence_test(
     elif condition:
         if _resolution(table, fixed) > _resolution(table, moved):
             moved, fixed = fixed, moved
-        draw = _local_permutations(table, moved, condition, generator).draw
+        has_numbers = not all(table.profile(column)[2] for column in condition)
+        has_residuals = has_numbers and _resolution(table, moved) > 0
+        scheme = ResidualPermutations if has_residuals else LocalPermutations
+        draw = scheme(table, condition, generator, [*moved, *fixed]).draw
 
     def make_job(part: slice) -> Job:
         count = part.stop - part.start
@@ -123,7 +127,7 @@ def independence_test(
         estimates = run_jobs(dataset, range(dataset.n_columns), widths, jobs, progress)
     dataset.warn()
     statistic = settings.in_base(nats)
-    pvalue = (np.count_nonzero(~(estimates < statistic)) + 1) / (permutations + 1)
+    pvalue = (count_reaching(np.sort(estimates), statistic) + 1) / (permutations + 1)
     return IndependenceTest(statistic, float(pvalue), estimates)
 
 
@@ -144,12 +148,3 @@ def _resolution(table: Table, variable: range) -> int:
     """The distinct values of a variable that is one numeric column, and otherwise 0."""
     _, n_levels, is_label, _ = table.profile(variable[0])
     return 0 if is_label or len(variable) > 1 else n_levels
-
-
-def _local_permutations(
-    table: Table, moved: range, condition: range, rng: np.random.Generator
-) -> LocalPermutations:
-    all_labels = all(table.profile(column)[2] for column in condition)
-    if all_labels or not _resolution(table, moved):
-        return LocalPermutations(table, condition, rng)
-    return ResidualPermutations(table, moved[0], condition, rng)

@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .rows import Rows, normal_scores
+from .rows import Floats, Rows, normal_scores
+from .trend import polynomial_trends
 
 if TYPE_CHECKING:
     from .._core import Table
+
+FEWEST_ROWS_FOR_TREND = 30
+# How much more a difference in a trend counts than one in a number of the condition.
+TREND_WEIGHT = 3
 
 
 class Groups(NamedTuple):
@@ -44,15 +48,31 @@ class Condition:
         order = np.argsort(firsts[members], kind="stable")
         self.strata = Groups(rows[order], np.bincount(members)[firsts.argsort()])
 
-    def neighbourhoods(self) -> Groups:
-        """Halve the strata across their widest number until they are small or all equal."""
+    def trends(self, values: Floats, rng: np.random.Generator) -> Floats:
+        """How values of shape (m, n) follow the numbers within each stratum; 0 in small strata."""
+        trends, (rows, sizes) = np.zeros_like(values), self.strata
+        if values.size and self.numbers.size:
+            for part in np.split(rows, sizes.cumsum()[:-1]):
+                if len(part) >= FEWEST_ROWS_FOR_TREND:
+                    trends[:, part] = polynomial_trends(self.numbers[:, part], values[:, part], rng)
+        return trends
+
+    def neighbourhoods(self, trends: Floats) -> Groups:
+        """Halve the strata across their widest coordinate until they are small or all equal.
+
+        No rows are close in several numbers at once. The trends then serve as coordinates too, so
+        that neighbours are close in the directions that matter, as in matching on a propensity.
+        """
         rows, sizes = self.strata
         # Larger groups blur the dependence on the condition, and smaller ones cost power by
         # leaving more rows in place. Pairs are worth it only along a single number.
-        smallest = 2 if len(self.numbers) == 1 else 3
-        while self.numbers.size and rows.size:
+        if len(self.numbers) > 1:
+            smallest, points = 3, np.vstack([self.numbers, TREND_WEIGHT * trends])
+        else:
+            smallest, points = 2, self.numbers
+        while points.size and rows.size:
             starts = sizes.cumsum() - sizes
-            values = self.numbers[:, rows]
+            values = points[:, rows]
             widths = np.maximum.reduceat(values, starts, 1) - np.minimum.reduceat(values, starts, 1)
             is_cut = (sizes >= 2 * smallest) & widths.any(axis=0)
             if not is_cut.any():
@@ -65,7 +85,7 @@ class Condition:
         return Groups(rows, sizes)
 
 
-def _best_cuts(ascending: NDArray[np.float64], starts: Rows, sizes: Rows, smallest: int) -> Rows:
+def _best_cuts(ascending: Floats, starts: Rows, sizes: Rows, smallest: int) -> Rows:
     """Where to cut each sorted run to leave the least variance, which keeps ties together."""
     places = np.arange(len(ascending))
     centred = ascending - (np.add.reduceat(ascending, starts) / sizes).repeat(sizes)

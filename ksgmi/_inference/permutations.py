@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from .._options import check_integer
 from .neighbourhoods import Condition
-from .rows import normal_scores
-from .trend import polynomial_trend
+from .rows import Floats, Rows, normal_scores
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -19,9 +18,10 @@ if TYPE_CHECKING:
 Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
 
 FEWEST_PERMUTATIONS = 19
-FEWEST_ROWS_FOR_TREND = 30
+MOST_CLASSES_WITH_TREND = 8
 # More than any difference of normal scores, even with a trend added.
 STRATUM_SPACING = 1000.0
+ROUNDING = 1e-12
 
 
 def parse_rng(rng: Any) -> np.random.Generator:
@@ -52,13 +52,22 @@ class LocalPermutations:
 
     This is the local permutation of Runge (2018), with disjoint neighbourhoods in place of
     overlapping ones, so that every draw uses each row exactly once. Rows that miss a value of the
-    condition stay in place.
+    condition stay in place. Neighbours also agree in how the columns `tested` follow the condition;
+    those must have no gaps.
     """
 
-    def __init__(self, table: Table, condition: Sequence[int], rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        table: Table,
+        condition: Sequence[int],
+        rng: np.random.Generator,
+        tested: Sequence[int] = (),
+    ) -> None:
         self._n_rows, self._rng = table.n_rows, rng
         self._condition = Condition(table, condition)
-        rows, sizes = self._condition.neighbourhoods()
+        signals = [signal for column in tested for signal in _as_numbers(table, column)]
+        self._trends = self._condition.trends(np.reshape(signals, (-1, table.n_rows)), rng)
+        rows, sizes = self._condition.neighbourhoods(self._trends)
         size_by_place = sizes.repeat(sizes)
         self._groups_by_size = [
             rows[size_by_place == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])
@@ -74,26 +83,24 @@ class LocalPermutations:
 
 
 class ResidualPermutations(LocalPermutations):
-    """Local permutations of one numeric column that leave its trend in the condition in place.
+    """Local permutations of the first tested column, a number, that leave its trend in place.
 
     Neighbours are not equal, so exchanging their values weakens the column's dependence on the
     condition. That lowers the null distribution, more so with each dimension of the condition.
     Here neighbours exchange only their residuals from a fitted trend. The stratum's own values are
     then dealt out in the order of the results, which makes each draw a permutation again.
-    The table must have no gaps.
     """
 
     def __init__(
-        self, table: Table, column: int, condition: Sequence[int], rng: np.random.Generator
+        self,
+        table: Table,
+        condition: Sequence[int],
+        rng: np.random.Generator,
+        tested: Sequence[int],
     ) -> None:
-        super().__init__(table, condition, rng)
-        scores, numbers = normal_scores(table, column), self._condition.numbers
-        rows, sizes = self._condition.strata
-        self._trend = np.zeros(table.n_rows)
-        for stratum in np.split(rows, sizes.cumsum()[:-1]):
-            if len(stratum) >= FEWEST_ROWS_FOR_TREND:
-                self._trend[stratum] = polynomial_trend(numbers[:, stratum], scores[stratum], rng)
-        self._residuals = scores - self._trend
+        super().__init__(table, condition, rng, tested)
+        self._trend, (rows, sizes) = self._trends[0].copy(), self._condition.strata
+        self._residuals = normal_scores(table, tested[0]) - self._trend
         self._trend[rows] += STRATUM_SPACING * np.arange(len(sizes)).repeat(sizes)
         self._ascending = np.argsort(self._trend + self._residuals).astype(np.int32)
 
@@ -102,3 +109,18 @@ class ResidualPermutations(LocalPermutations):
         for source in sources:
             source[np.argsort(self._trend + self._residuals.take(source))] = self._ascending
         return sources
+
+
+def _as_numbers(table: Table, column: int) -> list[Floats]:
+    """A column's normal scores, or for labels ±1 for each of the commonest classes."""
+    if not table.profile(column)[2]:
+        return [normal_scores(table, column)]
+    levels = table.levels(column)
+    classes, firsts, sizes = np.unique(levels, return_index=True, return_counts=True)
+    commonest = classes[np.lexsort((firsts, -sizes))][:MOST_CLASSES_WITH_TREND]
+    return [np.where(levels == level, 1.0, -1.0) for level in commonest]
+
+
+def count_reaching(ascending: Floats, statistics: Floats | float) -> Rows:
+    """How many null estimates are at least each statistic. Equal sums can differ by rounding."""
+    return len(ascending) - ascending.searchsorted(np.subtract(statistics, ROUNDING))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .._dataset import Dataset
 from .._progress import Progress
 from .execution import Job, job_slices, run_jobs, with_target
-from .permutations import draw_seeds
+from .permutations import count_reaching, draw_seeds
 from .rows import Floats, Rows
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Pool:
         return max(FEWEST_DRAWS_FOR_TAIL, SMOOTH_DRAWS_PER_FEATURE * self.n_features)
 
     def exceedances(self, scores: Floats) -> Rows:
-        return len(self.null) - self.null.searchsorted(scores)
+        return count_reaching(self.null, scores)
 
     def quantile(self, level: float) -> float:
         return float(self.null[math.ceil(level * (len(self.null) + 1)) - 1])
@@ -147,12 +147,17 @@ def _null_keys(dataset: Dataset, columns: list[int]) -> Iterator[tuple[int, Hash
 
 def _pattern(
     table: Table, index: int, has_target: NDArray[np.bool_], ignore_places: bool
-) -> tuple[bool, int, int] | None:
+) -> Hashable | None:
     """A digest of a column's ties and gaps, or None if they do not determine its null."""
     is_label, levels = table.profile(index)[2], table.levels(index)[has_target]
     present = levels >= 0
     sizes = np.bincount(levels[present])
-    sizes = np.sort(sizes[sizes > 0]) if is_label else sizes[sizes > 0]
-    if is_label and sizes[0] == 1:  # rows alone in their class are left out, wherever they are
-        return None
-    return is_label, hash(sizes.tobytes()), 0 if ignore_places else hash(present.tobytes())
+    sizes, n_present = sizes[sizes > 0], np.count_nonzero(present)
+    places = 0 if ignore_places else hash(present.tobytes())
+    if is_label:
+        # Rows alone in their class are left out, wherever they are.
+        return None if sizes.min() == 1 else ("labels", hash(np.sort(sizes).tobytes()), places)
+    # Chance ties, as float32 has. Up to √n move a null by a hundredth of its spread or less.
+    if n_present - len(sizes) < math.sqrt(n_present):
+        return SMOOTH if present.all() else ("gaps", n_present, places)
+    return "ties", hash(sizes.tobytes()), places

@@ -1,4 +1,4 @@
-"""A smooth fit of one column to others."""
+"""Smooth fits of some columns to others."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import math
 from itertools import chain, combinations_with_replacement
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .rows import Floats
 
@@ -16,31 +15,33 @@ MOST_FITTED_ROWS = 2000
 ROWS_PER_TERM = 3
 
 
-def polynomial_trend(points: Floats, values: Floats, rng: np.random.Generator) -> Floats:
-    """Fit values to normal scores of shape (d, n), at the degree that cross-validates best."""
-    n_rows, n_dims = min(len(values), MOST_FITTED_ROWS), len(points)
+def polynomial_trends(points: Floats, values: Floats, rng: np.random.Generator) -> Floats:
+    """Fit values (m, n) to normal scores (d, n), each at the degree that cross-validates best."""
+    n_dims, n_points = points.shape
+    n_rows = min(n_points, MOST_FITTED_ROWS)
     most_terms = min(n_rows // ROWS_PER_TERM, max(MOST_TERMS, n_dims + 1))
     degrees = [degree for degree in DEGREES if math.comb(n_dims + degree, degree) <= most_terms]
-    fitted = rng.choice(len(values), n_rows, replace=False)
-    sample, wanted = points[:, fitted], values[fitted]
+    fitted = rng.choice(n_points, n_rows, replace=False)
+    sample, wanted = points[:, fitted], values[:, fitted]
     # A polynomial runs wild beyond the rows that it was fitted to, so it is held there.
     low, high = sample.min(axis=1, keepdims=True), sample.max(axis=1, keepdims=True)
     unit = (2 * points.clip(low, high) - low - high) / np.where(high > low, high - low, 1)
 
     design = _chebyshev_terms(unit[:, fitted], degrees[-1])
-    gram, moments = design @ design.T, design @ wanted
-    n_terms = (math.comb(n_dims + degree, degree) for degree in degrees)
-    fits = [np.linalg.lstsq(gram[:count, :count], moments[:count])[0] for count in n_terms]
+    gram, moments = design @ design.T, design @ wanted.T
+    n_terms = np.array([math.comb(n_dims + degree, degree) for degree in degrees])
+    fits = np.zeros((len(degrees), len(values), len(design)))
+    for fit, count in zip(fits, n_terms, strict=True):
+        fit[:, :count] = np.linalg.lstsq(gram[:count, :count], moments[:count])[0].T
 
-    def generalized_cross_validation(weights: NDArray[np.floating]) -> float:
-        residuals = wanted - weights @ design[: len(weights)]
-        return float(residuals @ residuals) / (n_rows - len(weights)) ** 2
-
-    degree, weights = min(
-        zip(degrees, fits, strict=True), key=lambda fit: generalized_cross_validation(fit[1])
-    )
-    pieces = np.array_split(unit, math.ceil(len(values) / MOST_FITTED_ROWS), axis=1)
-    return np.concatenate([weights @ _chebyshev_terms(piece, degree) for piece in pieces])
+    # Generalized cross-validation (Craven and Wahba 1979).
+    errors = np.square(wanted - fits @ design).sum(axis=2) / np.square(n_rows - n_terms)[:, None]
+    best = errors.argmin(axis=0)
+    weights = fits[best, np.arange(len(values)), : n_terms[best.max()]]
+    pieces = np.array_split(unit, math.ceil(n_points / MOST_FITTED_ROWS), axis=1)
+    trends = np.hstack([weights @ _chebyshev_terms(piece, degrees[best.max()]) for piece in pieces])
+    # BLAS can round equal points differently, and their trends have to be equal.
+    return trends.round(8)
 
 
 def _chebyshev_terms(points: Floats, degree: int) -> Floats:
