@@ -41,6 +41,9 @@ class Table:
     def scaled(self, index: int) -> NDArray[np.float64]:
         """A column's scaled values without dither, or a label's codes; NaN where missing."""
 
+    def bulk(self, index: int) -> float:
+        """The range of the middle nine tenths of a complete column's scaled values."""
+
     def log_unit(self, index: int) -> float:
         """The log of what a complete column was divided by, unless the scale is normal."""
 

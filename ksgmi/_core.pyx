@@ -290,6 +290,13 @@ cdef class Table:
             )
         return np.asarray(sharing).view(np.bool_)
 
+    def bulk(self, Py_ssize_t index):
+        cdef Column* column = self.column(index)
+        cdef Py_ssize_t low = column.n // 20, high = column.n - 1 - low
+        if not column.marginal or level_at(column, low) == level_at(column, high):
+            return 0.0
+        return column.marginal.values[high] - column.marginal.values[low]
+
     def log_unit(self, Py_ssize_t index):
         return self.column(index).log_unit
 

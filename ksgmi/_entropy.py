@@ -19,8 +19,9 @@ from ._single import complete_rows
 if TYPE_CHECKING:
     from ._core import Table
 
-# Nine tenths of a normal distribution lie within this many standard deviations of its median.
-NORMAL_BULK = 1.645
+# The range of the middle nine tenths, in standard deviations.
+NORMAL_BULK = 3.29
+SQUEEZED_BULK = 0.2
 
 
 def entropy(x: Any, **options: Unpack[Options]) -> float:
@@ -102,11 +103,8 @@ def _differential(dataset: Dataset, table: Table, numbers: list[int], robust: bo
 
 def _stretch(table: Table, column: int) -> float:
     """What to multiply z-scores by if outliers have squeezed most of them together, or else 1."""
-    deviations = np.abs(table.scaled(column))  # from the median
-    if np.count_nonzero(deviations < 0.1) < 0.9 * len(deviations):
-        return 1
-    bulk = float(np.quantile(deviations, 0.9, method="lower"))
-    return NORMAL_BULK / bulk if bulk > 1e-290 else 1
+    bulk = table.bulk(column)
+    return NORMAL_BULK / bulk if 1e-290 < bulk < SQUEEZED_BULK else 1
 
 
 def _unrounded(
