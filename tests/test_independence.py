@@ -42,7 +42,7 @@ def confounded_by_four_columns(rng, correlation):
 
 
 def confounded_vectors(rng, correlation):
-    """Neighbourhoods that ignore the trends reject a quarter of these."""
+    """Neighbourhoods that ignore the trends reject 15% of these."""
     x, y = np.stack([gaussian(rng, N, correlation=correlation).T for _ in range(2)], axis=2)
     z = rng.normal(size=(N, 4))
     cause = z.sum(axis=1, keepdims=True)
