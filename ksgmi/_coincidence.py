@@ -7,9 +7,10 @@ Columns that follow from each other make equal rows far more often than that.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +22,8 @@ MANY_VALUES = 50
 # So few equal rows prove nothing where values are tied, as in the corners of clipped data.
 A_HANDFUL = 3
 SORT_KEYS = 8
+# On a grid the usual gap between values is the smallest, or a small multiple of it.
+UNEVEN_GAPS = 8
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,23 @@ class Suspects:
             if groups.max() + 1 == n_records:
                 break
         return True
+
+
+def are_measurements(keys: Iterable[NDArray[np.floating[Any]] | None]) -> bool:
+    """Whether several columns tell the records apart, and all of them are continuous.
+
+    Few records that each occur often are discrete data if a label or a count names them. Several
+    continuous values, though, only recur together in copies. Takes ascending values, or None.
+    """
+    n_keys = 0
+    for values in islice(keys, SORT_KEYS):
+        if values is None:
+            return False
+        gaps = np.diff(values[np.isfinite(values)] / 2)
+        if np.median(gaps) / UNEVEN_GAPS < gaps.min() or np.array_equal(values, values.round()):
+            return False
+        n_keys += 1
+    return n_keys > 1
 
 
 def joint_levels(first: Levels, second: Levels) -> Levels:

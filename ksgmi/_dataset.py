@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._backend import core
-from ._coincidence import Suspects
+from ._coincidence import MANY_VALUES, Suspects, are_measurements
 from ._input import Columns, read
 from ._messages import warn_caller
 from ._options import Settings
@@ -166,6 +166,10 @@ class Dataset:
         if not all(records.split(table, automatic) for _, table in all_tables()):
             return False
         if automatic:
+            if 10 * len(records) < n_rows and not are_measurements(
+                self._values_of_keys(all_tables(), len(records))
+            ):
+                return False
             mask = records.uncopied_rows((table for _, table in all_tables()), self.settings.k)
             if mask is None:
                 return False
@@ -184,6 +188,16 @@ class Dataset:
         self.keep(mask)
         self._require_rows("without its repeated rows, the data has")
         return True
+
+    def _values_of_keys(
+        self, tables: Iterator[tuple[Ascending, Table]], n_records: int
+    ) -> Iterator[NDArray[np.floating[Any]] | None]:
+        """The distinct values of each column that tells most records apart; None for labels."""
+        for selection, table in tables:
+            for index, column in enumerate(selection):
+                _, n_levels, is_label, _ = table.profile(index)
+                if n_levels >= max(0.9 * n_records, MANY_VALUES):
+                    yield None if is_label else np.unique(self.panel([column]).blocks[0])
 
     def _levels(self, column: int) -> NDArray[np.int32]:
         """Dense ranks from 1, and 0 for missing. Labels are spaced out: none is near another."""

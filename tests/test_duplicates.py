@@ -123,3 +123,20 @@ def test_keep_and_drop_are_obeyed_silently(rng):
 def test_dropping_too_many_rows_is_explained():
     with pytest.raises(ValueError, match="without its repeated rows, the data has 2"):
         ksgmi.mutual_info([0, 1] * 10, [5, 6] * 10, duplicates="drop")
+
+
+@pytest.mark.parametrize("n_records", [100, 1000])
+@pytest.mark.parametrize("n_copies", [12, 60])
+def test_continuous_records_count_once_however_often_they_are_copied(rng, n_records, n_copies):
+    x, y = rng.normal(size=(2, n_records))
+    with pytest.warns(ksgmi.DataWarning, match=f"Dropped {n_records * (n_copies - 1)} "):
+        score = ksgmi.mutual_info(x.repeat(n_copies), y.repeat(n_copies))
+    assert score == ksgmi.mutual_info(x, y)
+
+
+@pytest.mark.parametrize("as_key", [np.asarray, lambda key: key / 10, lambda key: key.astype(str)])
+def test_values_looked_up_from_a_common_key_are_no_copies(rng, as_key):
+    key = rng.integers(0, 100, 5000)
+    price, weight = rng.normal(size=(2, 100))[:, key]
+    scores = ksgmi.mutual_info_scores({"price": price, "weight": weight}, as_key(key))
+    assert scores == pytest.approx(np.log(100), abs=0.03)

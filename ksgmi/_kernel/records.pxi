@@ -33,6 +33,9 @@ cdef class Records:
         self.call.check()
         return n - max(self.records.n_groups, self.most_values) >= fewest
 
+    def __len__(self):
+        return self.records.n_groups
+
     def first_rows(self):
         """A mask of the first row of each record."""
         self.suspect_repeated()
@@ -40,8 +43,8 @@ cdef class Records:
 
     def uncopied_rows(self, tables, Py_ssize_t k):
         """A mask of the rows left once copied records count once, or None if none are copied."""
-        cdef Py_ssize_t n = self.records.n_rows, n_records = self.records.n_groups
-        if self.most_values < MANY_VALUES or 10 * n_records < n:
+        cdef Py_ssize_t n = self.records.n_rows
+        if self.most_values < MANY_VALUES:
             return None
         self.suspect_repeated()
         if not self.narrow_suspects(k):
