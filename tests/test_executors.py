@@ -164,5 +164,6 @@ def test_a_dask_worker_that_dies_mid_job_changes_nothing(client, rng, tmp_path):
 
     X = gaussian(rng, 50, 30)
     matrix = ksgmi.mutual_info_matrix(X, executor=FatalOnTenthTile())
+    client.wait_for_workers(2)  # closing a cluster while a worker restarts can hang
     assert tombstone.exists()
     assert_array_equal(matrix, ksgmi.mutual_info_matrix(X))

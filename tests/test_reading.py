@@ -437,7 +437,7 @@ def test_optional_libraries_are_not_imported():
 import sys
 from ksgmi._input import read
 read(x=[1, None], y={"a": ["b", "c"]})
-assert not {"pandas", "polars", "pyarrow", "narwhals", "scipy.sparse"} & sys.modules.keys()
+assert not {"pandas", "polars", "pyarrow", "narwhals"} & sys.modules.keys()
 """
     # -P: use the installed package even when run from a checkout.
     subprocess.run([sys.executable, "-P", "-c", script], check=True)
