@@ -121,7 +121,7 @@ class Dataset:
 
     def split(self, selection: Ascending) -> Iterator[Ascending]:
         """Cut a selection into panels that give every thread some columns."""
-        width = max(PANEL_CELLS // self.n_rows, 4 * self.settings.threads)
+        width = max(PANEL_CELLS // self.n_rows, 8 * self.settings.threads)
         return (selection[start : start + width] for start in range(0, len(selection), width))
 
     def keep(self, mask: NDArray[np.bool_]) -> None:

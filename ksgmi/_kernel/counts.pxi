@@ -46,6 +46,7 @@ cdef void count_from_leaf(void* context, Py_ssize_t step, Worker* worker) noexce
     cdef Py_ssize_t leaf = forest.leaves[step], place = forest.nodes[leaf].start, n_lanes, lane
     cdef Walk walk = new_walk(forest, &worker.scratch)
     cdef Reals* query = <Reals*>allocate(&worker.scratch, forest.points.d, sizeof(Reals))
+    cdef PointBlock block = block_of(&forest.points, place, forest.nodes[leaf].end)
     cdef double[N_REALS] limits, counts
     while place < forest.nodes[leaf].end and not failed(&worker.scratch):
         n_lanes = min(<Py_ssize_t>N_REALS, forest.nodes[leaf].end - place)
@@ -53,8 +54,8 @@ cdef void count_from_leaf(void* context, Py_ssize_t step, Worker* worker) noexce
             limits[lane] = largest_held_below(
                 &forest.points, balls.radii[forest.rows[place + lane]] if lane < n_lanes else -FAR
             )
-        load_queries(&forest.points, place, query)
-        start_walk(&walk, leaf, place)
+        load_queries(&forest.points, block, place, query)
+        start_walk(&walk, leaf, query)
         (<Reals*>counts)[0] = count_on_walk(&walk, forest.points, query, reals_at(limits))
         for lane in range(n_lanes):
             if limits[lane] >= 0:
@@ -68,6 +69,7 @@ cdef Reals count_on_walk(Walk* walk, Points points, const Reals* query, Reals li
     cdef const Node* node
     cdef Py_ssize_t index = next_node(walk), batch, first, other
     cdef unsigned touching
+    cdef PointBlock block
     while index >= 0:
         node = &walk.nodes[index]
         touching = reals_at_most(gap_to_node(walk, &points, query, index), limit)
@@ -80,9 +82,10 @@ cdef Reals count_on_walk(Walk* walk, Points points, const Reals* query, Reals li
             elif node.child:
                 descend(walk, &points, node)
             else:
+                block = block_of(&points, node.start, node.end)
                 for batch in range(count_batches(node.end - node.start)):
                     first = node.start + batch * BATCH
-                    measure(&points, query, first, 0, points.d, distances)
+                    measure(&points, query, block, first, 0, points.d, distances)
                     for other in range(BATCH):
                         if first + other < node.end:
                             total = reals_add(total, one_if_within(distances[other], limit))
@@ -117,6 +120,7 @@ cdef void subtract_window(void* context, Py_ssize_t step, Worker* worker) noexce
     cdef Py_ssize_t n = windows.sample.n, window = windows.sample.settings.theiler
     cdef Py_ssize_t row = step * N_REALS, n_lanes = min(<Py_ssize_t>N_REALS, n - row)
     cdef Reals* query = <Reals*>allocate(&worker.scratch, points.d, sizeof(Reals))
+    cdef PointBlock block = block_of(&points, 0, n)
     cdef Reals total = reals_of(0), far = reals_of(FAR), distance
     cdef Reals[BATCH] distances
     cdef double[N_REALS] limits
@@ -127,9 +131,9 @@ cdef void subtract_window(void* context, Py_ssize_t step, Worker* worker) noexce
         limits[lane] = largest_held_below(
             &points, windows.radii[row + lane] if lane < n_lanes else -FAR
         )
-    load_queries(&points, row, query)
+    load_queries(&points, block, row, query)
     while first < min(row + n_lanes + window, n):
-        measure(&points, query, first, 0, points.d, distances)
+        measure(&points, query, block, first, 0, points.d, distances)
         for other in range(BATCH):
             distance = by_window(
                 points.times + row, points.times[first + other], window, distances[other], far

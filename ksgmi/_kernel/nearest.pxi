@@ -5,6 +5,8 @@ cdef enum:
     DEFAULT_K = 3  # compiled by itself, so that its distances stay in registers
     LONGEST_CHAIN = 20
 
+cdef double[8] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
+
 
 cdef struct Shortlist:
     # Up to LONGEST_CHAIN, each candidate sinks through a chain of min and max. Beyond that,
@@ -52,6 +54,17 @@ cdef inline void offer(Lanes* best, Shortlist* shortlist, Lanes* distances) noex
         shortlist.n_waiting += BATCH
         if shortlist.n_waiting == shortlist.length // 2:
             catch_up(best, shortlist)
+
+
+cdef inline void offer_to_lane(
+    Reals* best, const Shortlist* shortlist, Py_ssize_t lane, double distance
+) noexcept nogil:
+    """Offer one candidate to one lane, for a k of at most LONGEST_CHAIN."""
+    cdef Reals away = reals_abs(reals_subtract(reals_at(LANE_NUMBERS), reals_of(lane)))
+    cdef Reals offered = reals_pick(away, reals_of(0), reals_of(distance), reals_of(FAR))
+    cdef Py_ssize_t place
+    for place in range(shortlist.k):
+        exchange(&best[place], &offered)
 
 
 cdef inline void catch_up(Lanes* best, Shortlist* shortlist) noexcept nogil:

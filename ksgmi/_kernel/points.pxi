@@ -1,7 +1,9 @@
-# The numbers of a space stored row by row, and distances from a register of queries to them.
+# The numbers of a space stored a block of rows at a time, and distances from a register of queries to them.
 
 cdef enum:
-    SPARE_POINTS = BATCH + N_REALS  # batches and registers may run past the last point
+    LEAF_ROWS = 32
+    LEAF_REGISTERS = LEAF_ROWS // N_REALS
+    SPARE_POINTS = LEAF_ROWS  # scans may run past the last point
     SQUARABLE_EXPONENT = 480
 
 
@@ -14,6 +16,18 @@ cdef struct Points:
     bint* ends_variable  # by dimension
     bint squared
     double unit
+
+
+cdef struct PointBlock:
+    # Consecutive places, stored by dimension. A coordinate is values[dim * stride + place].
+    double* values
+    Py_ssize_t stride
+
+
+cdef inline PointBlock block_of(
+    const Points* points, Py_ssize_t start, Py_ssize_t end
+) noexcept nogil:
+    return PointBlock(points.coordinates + start * (points.d - 1), end - start)
 
 
 cdef bint needs_squares(const Space* space, const Settings* settings) noexcept nogil:
@@ -55,10 +69,10 @@ cdef void place_points(
     const Points* points, const Sample* sample, const Space* space, const int32_t* rows,
     Py_ssize_t start, Py_ssize_t end,
 ) noexcept nogil:
-    """Fill some places from the rows listed there, or from the same rows if `rows` is NULL."""
+    """Fill a block of places from the rows listed there, or from the same rows if `rows` is NULL."""
     cdef Py_ssize_t d = points.d, dim, place, row
     cdef double unit = points.unit
-    cdef double* coordinates = points.coordinates
+    cdef PointBlock block = block_of(points, start, end)
     cdef const double* values
     cdef const int32_t* rank
     for place in range(start, end):
@@ -67,14 +81,16 @@ cdef void place_points(
     for dim in range(d):
         values, rank = space.numbers[dim].marginal.values, space.numbers[dim].rank
         for place in range(start, end):
-            coordinates[place * d + dim] = unit * values[rank[rows[place] if rows else place]]
+            row = rows[place] if rows else place
+            block.values[dim * block.stride + place] = unit * values[rank[row]]
 
 
-cdef inline void load_queries(const Points* points, Py_ssize_t place, Reals* query) noexcept nogil:
-    cdef Py_ssize_t dim, lane
-    for lane in range(N_REALS):
-        for dim in range(points.d):
-            (<double*>&query[dim])[lane] = points.coordinates[(place + lane) * points.d + dim]
+cdef inline void load_queries(
+    const Points* points, PointBlock block, Py_ssize_t place, Reals* query
+) noexcept nogil:
+    cdef Py_ssize_t dim
+    for dim in range(points.d):
+        query[dim] = reals_at(block.values + dim * block.stride + place)
 
 
 cdef inline double true_distance(const Points* points, double held) noexcept nogil:
@@ -95,12 +111,12 @@ cdef double largest_held_below(const Points* points, double radius) noexcept nog
 
 
 cdef inline void measure(
-    const Points* points, const Reals* query, Py_ssize_t place, Py_ssize_t first_dim,
-    Py_ssize_t end_dim, Reals* distances,
+    const Points* points, const Reals* query, PointBlock block, Py_ssize_t place,
+    Py_ssize_t first_dim, Py_ssize_t end_dim, Reals* distances,
 ) noexcept nogil:
     """The distances from the queries to BATCH points, over the dimensions of whole variables."""
-    cdef const double* candidates = points.coordinates + place * points.d
-    cdef Py_ssize_t d = points.d, dim, other
+    cdef const double* candidates = block.values + place
+    cdef Py_ssize_t stride = block.stride, dim, other
     cdef Reals[BATCH] sums
     cdef Reals difference
     for other in range(BATCH):
@@ -108,13 +124,36 @@ cdef inline void measure(
     if not points.squared:
         for dim in range(first_dim, end_dim):
             for other in range(BATCH):
-                difference = reals_subtract(query[dim], reals_of(candidates[other * d + dim]))
+                difference = reals_subtract(query[dim], reals_of(candidates[dim * stride + other]))
                 distances[other] = reals_widen(distances[other], difference)
         return
     for dim in range(first_dim, end_dim):
         for other in range(BATCH):
-            difference = reals_subtract(query[dim], reals_of(candidates[other * d + dim]))
+            difference = reals_subtract(query[dim], reals_of(candidates[dim * stride + other]))
             add_square(&distances[other], &sums[other], difference, points.ends_variable[dim])
+
+
+cdef inline uint32_t measure_one(
+    const Points* points, const Reals* query, Py_ssize_t lane, PointBlock block, Py_ssize_t start,
+    double radius, Reals* distances,
+) noexcept nogil:
+    """The max-norm distances from one query to a whole leaf, and a bit for each within a radius."""
+    cdef Py_ssize_t dim, part
+    cdef Reals centre
+    cdef const double* values
+    cdef uint32_t within = 0
+    for part in range(LEAF_REGISTERS):
+        distances[part] = reals_of(0)
+    for dim in range(points.d):
+        centre = reals_of((<const double*>&query[dim])[lane])
+        values = block.values + dim * block.stride + start
+        for part in range(LEAF_REGISTERS):
+            distances[part] = reals_widen(
+                distances[part], reals_subtract(centre, reals_at(values + part * N_REALS))
+            )
+    for part in range(LEAF_REGISTERS):
+        within |= reals_at_most(distances[part], reals_of(radius)) << part * N_REALS
+    return within & <uint32_t>((<uint64_t>1 << block.stride) - 1)
 
 
 cdef inline void add_square(

@@ -27,7 +27,7 @@ cdef void prepare_columns(
 ) noexcept nogil:
     cdef Py_ssize_t n_rows = columns[0].n_rows, per_step = 1
     if n_rows <= MOST_ROWS_TO_SHARE_READS and not is_contiguous(sources[0]):
-        per_step = min(<Py_ssize_t>COLUMNS_PER_READ, n_columns // (4 * worker.n_threads) + 1)
+        per_step = min(<Py_ssize_t>COLUMNS_PER_READ, max(n_columns // (2 * worker.n_threads), 1))
     cdef Preparation preparation = Preparation(columns, sources, n_columns, per_step, scale, known)
     parallel_for(
         prepare_some, &preparation, (n_columns + per_step - 1) // per_step,

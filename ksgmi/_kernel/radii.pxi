@@ -119,9 +119,10 @@ cdef inline void find_leaf_radii(
     cdef const Node* home = &forest.nodes[leaf]
     cdef const Node* node
     cdef Walk walk = new_walk(forest, &worker.scratch)
-    cdef Reals[BATCH] distances
     cdef double[N_REALS] radii
-    cdef bint offers_unseen = points.d + shortlist.k < OFFER_UNSEEN
+    cdef int most_single_lanes = (
+        0 if points.squared or points.d < 3 or shortlist.k > LONGEST_CHAIN else 5 * N_REALS // 8
+    )
     cdef double window = search.sample.settings.theiler
     cdef Py_ssize_t place = home.start - N_REALS, n_lanes, other, lane, row, n_met = 0
     while place + N_REALS < home.end and not stopped(worker, n_met * (points.d + shortlist.k) / 2):
@@ -131,19 +132,15 @@ cdef inline void find_leaf_radii(
             radii[lane] = search.radii[forest.rows[place + lane]] if lane < n_lanes else -FAR
         if not reals_at_most(reals_of(0), reals_at(radii)):
             continue
-        load_queries(&points, place, query)
+        load_queries(&points, block_of(&points, home.start, home.end), place, query)
         clear(best, shortlist, reals_at(radii))
-        start_walk(&walk, leaf, place + n_lanes // 2)
+        start_walk(&walk, leaf, query)
         node = next_leaf(&walk, &points, query, best[shortlist.k - 1])
         while node:
-            other = node.start
-            while other < node.end:
-                measure(&points, query, other, 0, points.d, distances)
-                if other + BATCH > node.end or node == home or window:
-                    rule_out(&points, place, other, node.end, window, distances)
-                if offers_unseen or any_nearer(distances, best[shortlist.k - 1]):
-                    offer(best, shortlist, distances)
-                other += BATCH
+            if node != home and count_bits(walk.lanes) <= most_single_lanes:
+                meet_singly(best, shortlist, &points, query, place, walk.lanes, node, window)
+            else:
+                meet_together(best, shortlist, &points, query, place, node, node == home, window)
             n_met += LEAF_ROWS
             node = next_leaf(&walk, &points, query, best[shortlist.k - 1])
         catch_up(best, shortlist)
@@ -157,6 +154,48 @@ cdef inline void find_leaf_radii(
                 search.radii[row] = true_distance(&points, radii[lane])
         if search.extents:
             find_extents(search, leaf, place, n_lanes, reals_at(radii), worker)
+
+
+cdef inline void meet_together(
+    Reals* best, Shortlist* shortlist, const Points* points, const Reals* query, Py_ssize_t place,
+    const Node* leaf, bint is_home, double window,
+) noexcept nogil:
+    """Offer each row of a leaf to all the queries."""
+    cdef PointBlock block = block_of(points, leaf.start, leaf.end)
+    cdef bint offers_unseen = points.d + shortlist.k < OFFER_UNSEEN
+    cdef Py_ssize_t first = leaf.start
+    cdef Reals[BATCH] distances
+    while first < leaf.end:
+        measure(points, query, block, first, 0, points.d, distances)
+        if first + BATCH > leaf.end or is_home or window:
+            rule_out(points, place, first, leaf.end, window, distances)
+        if offers_unseen or any_nearer(distances, best[shortlist.k - 1]):
+            offer(best, shortlist, distances)
+        first += BATCH
+
+
+cdef inline void meet_singly(
+    Reals* best, const Shortlist* shortlist, const Points* points, const Reals* query,
+    Py_ssize_t place, unsigned lanes, const Node* leaf, double window,
+) noexcept nogil:
+    """Where few queries reach a leaf, take them in turn and put the leaf's rows in the lanes."""
+    cdef PointBlock block = block_of(points, leaf.start, leaf.end)
+    cdef Reals[LEAF_REGISTERS] distances
+    cdef Reals radii = best[shortlist.k - 1]
+    cdef Py_ssize_t lane, member
+    cdef const double* times = points.times
+    cdef uint32_t within
+    while lanes:
+        lane = count_low_zeros(lanes)
+        lanes &= lanes - 1
+        within = measure_one(
+            points, query, lane, block, leaf.start, (<double*>&radii)[lane], distances
+        )
+        while within:
+            member = count_low_zeros(within)
+            within &= within - 1
+            if not window or fabs(times[leaf.start + member] - times[place + lane]) > window:
+                offer_to_lane(best, shortlist, lane, (<double*>distances)[member])
 
 
 cdef inline void rule_out(
@@ -195,21 +234,24 @@ cdef void find_extents(
     cdef Walk walk = new_walk(&search.forest, &worker.scratch)
     if failed(&worker.scratch):
         return
-    load_queries(points, place, query)
+    cdef const Node* node = &search.forest.nodes[leaf]
+    cdef PointBlock block = block_of(points, node.start, node.end)
+    load_queries(points, block, place, query)
     memset(extents, 0, n_variables * sizeof(Reals))
-    start_walk(&walk, leaf, place)
-    cdef const Node* node = next_leaf(&walk, points, query, radius)
+    start_walk(&walk, leaf, query)
+    node = next_leaf(&walk, points, query, radius)
     while node:
+        block = block_of(points, node.start, node.end)
         for batch in range(count_batches(node.end - node.start)):
             first = node.start + batch * BATCH
-            measure(points, query, first, 0, points.d, joint)
+            measure(points, query, block, first, 0, points.d, joint)
             rule_out(points, place, first, node.end, search.sample.settings.theiler, joint)
             if not any_nearer(joint, radius):
                 continue
             first_dim = 0
             for dim in range(points.d):
                 if points.ends_variable[dim]:
-                    measure(points, query, first, first_dim, dim + 1, partial)
+                    measure(points, query, block, first, first_dim, dim + 1, partial)
                     variable, first_dim = numbers[dim].variable, dim + 1
                     for other in range(BATCH):
                         extents[variable] = reals_max(

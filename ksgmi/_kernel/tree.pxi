@@ -5,7 +5,10 @@
 # free; the depth is therefore at most about log2(n) + 2 d.
 
 cdef enum:
-    LEAF_ROWS = 32
+    # In several dimensions a walk meets many nodes, and cannot predict which it will enter.
+    SIFT_FROM_DIMENSIONS = 4
+    SIFTED_ROWS = 4096
+    MOST_SIFTED = 4 * SIFTED_ROWS // LEAF_ROWS + 1  # a leaf is at least a quarter full
 
 
 cdef struct Interval:
@@ -37,12 +40,20 @@ cdef struct Forest:
     int32_t* rows  # by place
 
 
+cdef struct Reached:
+    int32_t node
+    unsigned lanes
+
+
 cdef struct Walk:
     const Node* nodes
     const double* boxes
     int32_t* stack
     Py_ssize_t size, home
-    Py_ssize_t origin  # the place of a point among the queries
+    const double* origin  # one lane of the queries
+    unsigned lanes  # those that reach the leaf last returned
+    Reached* found  # leaves that `sift` has lined up
+    Py_ssize_t n_found
 
 
 cdef void plant_forest(
@@ -143,11 +154,11 @@ cdef void split_node(void* context, Py_ssize_t step, Worker* worker) noexcept no
     column = forest.space.numbers[axis]
     cdef Py_ssize_t n_left = choose_split(column, lists + axis * n, size, forest.leaf_rows)
     cdef int32_t first_right = column.rank[lists[axis * n + n_left]]
-    cdef int32_t* spare = new_ints(&worker.scratch, size - n_left + 1)
+    cdef int32_t* spare = new_ints(&worker.scratch, size + 2)
     node.split = node.start + n_left
     for dim in range(d):
         if dim != axis and not stopped(worker, size):
-            divide(lists + dim * n, size, column.rank, first_right, spare)
+            divide(lists + dim * n, size, n_left, column.rank, first_right, spare)
 
 
 cdef Py_ssize_t choose_split(
@@ -176,23 +187,28 @@ cdef Py_ssize_t count_ranked_below(
 
 
 cdef inline void divide(
-    int32_t* rows, Py_ssize_t size, const int32_t* rank, int32_t first_right, int32_t* spare
+    int32_t* rows, Py_ssize_t size, Py_ssize_t n_left, const int32_t* rank, int32_t first_right,
+    int32_t* spare,
 ) noexcept nogil:
-    cdef Py_ssize_t n_left = 0, place
-    cdef int32_t row
+    # Dividing in place would make each read wait for the writes before it.
+    cdef Py_ssize_t left = 0, place
+    cdef bint is_left
     for place in range(size):
-        row = rows[place]
-        rows[n_left] = spare[place - n_left] = row
-        n_left += rank[row] < first_right
-    memcpy(rows + n_left, spare, (size - n_left) * sizeof(int32_t))
+        is_left = rank[rows[place]] < first_right
+        spare[left] = spare[n_left + 1 + place - left] = rows[place]
+        left += is_left
+    memcpy(rows, spare, n_left * sizeof(int32_t))
+    memcpy(rows + n_left, spare + n_left + 1, (size - n_left) * sizeof(int32_t))
 
 
 cdef inline Walk new_walk(const Forest* forest, Arena* arena) noexcept nogil:
-    return Walk(forest.nodes, forest.boxes, new_ints(arena, forest.depth + 1), 0, 0, 0)
+    cdef Reached* found = <Reached*>allocate(arena, MOST_SIFTED, sizeof(Reached))
+    cdef int32_t* stack = new_ints(arena, forest.depth + 1)
+    return Walk(forest.nodes, forest.boxes, stack, 0, 0, NULL, 0, found, 0)
 
 
-cdef inline void start_walk(Walk* walk, Py_ssize_t leaf, Py_ssize_t origin) noexcept nogil:
-    walk.stack[0], walk.size, walk.home, walk.origin = leaf, 1, leaf, origin
+cdef inline void start_walk(Walk* walk, Py_ssize_t leaf, const Reals* query) noexcept nogil:
+    walk.stack[0], walk.size, walk.home, walk.origin = leaf, 1, leaf, <const double*>query
 
 
 cdef inline Py_ssize_t next_node(Walk* walk) noexcept nogil:
@@ -208,8 +224,7 @@ cdef inline Py_ssize_t next_node(Walk* walk) noexcept nogil:
 cdef inline void descend(Walk* walk, const Points* points, const Node* node) noexcept nogil:
     """Make a node's children come next, the nearer one first."""
     cdef bint right_first = (
-        points.coordinates[walk.origin * points.d + node.axis]
-        >= walk.boxes[2 * points.d * (node.child + 1) + node.axis]
+        walk.origin[node.axis * N_REALS] >= walk.boxes[2 * points.d * (node.child + 1) + node.axis]
     )
     walk.stack[walk.size] = node.child + 1 - right_first
     walk.stack[walk.size + 1] = node.child + right_first
@@ -234,13 +249,43 @@ cdef inline const Node* next_leaf(
     Walk* walk, const Points* points, const Reals* query, Reals radius
 ) noexcept nogil:
     """The next leaf that is within the radius of any query, or NULL."""
-    cdef Py_ssize_t index = next_node(walk)
+    cdef Py_ssize_t index
     cdef const Node* node
-    while index >= 0:
-        node = &walk.nodes[index]
-        if reals_at_most(gap_to_node(walk, points, query, index), radius):
-            if not node.child:
-                return node
-            descend(walk, points, node)
+    while not walk.n_found:
         index = next_node(walk)
-    return NULL
+        if index < 0:
+            return NULL
+        node = &walk.nodes[index]
+        walk.lanes = reals_at_most(gap_to_node(walk, points, query, index), radius)
+        if not walk.lanes:
+            continue
+        if not node.child:
+            return node
+        if points.d >= SIFT_FROM_DIMENSIONS and node.end - node.start <= SIFTED_ROWS:
+            sift(walk, points, query, radius, node)
+        else:
+            descend(walk, points, node)
+    walk.n_found -= 1
+    walk.lanes = walk.found[walk.n_found].lanes
+    return &walk.nodes[walk.found[walk.n_found].node]
+
+
+cdef inline void sift(
+    Walk* walk, const Points* points, const Reals* query, Reals radius, const Node* node
+) noexcept nogil:
+    """Find all the leaves within reach in a small subtree, breadth first and without branches."""
+    cdef int32_t[MOST_SIFTED] pairs
+    cdef Py_ssize_t head = 0, tail = 1, n_found = 0, side, index
+    cdef unsigned lanes
+    cdef int32_t child
+    pairs[0] = node.child
+    while head < tail:
+        for side in range(2):
+            index = pairs[head] + side
+            lanes = reals_at_most(gap_to_node(walk, points, query, index), radius)
+            child = walk.nodes[index].child
+            pairs[tail], walk.found[n_found] = child, Reached(index, lanes)
+            tail += (lanes != 0) & (child != 0)
+            n_found += (lanes != 0) & (child == 0)
+        head += 1
+    walk.n_found = n_found
