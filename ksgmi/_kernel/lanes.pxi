@@ -33,7 +33,7 @@ cdef extern from "lanes.h" nogil:
 
     void prefetch "__builtin_prefetch"(const void* address)
     int count_bits "__builtin_popcountll"(uint64_t bits)
-    int count_low_zeros "__builtin_ctz"(unsigned bits)
+    int count_low_zeros "__builtin_ctzll"(uint64_t bits)
 
 ctypedef fused Lanes:
     Reals

@@ -1,7 +1,7 @@
-# The numbers of a space stored a block of rows at a time, and distances from a register of queries to them.
+# A space's numbers, stored in blocks of rows, and distances from a register of queries to them.
 
 cdef enum:
-    LEAF_ROWS = 32
+    LEAF_ROWS = 64
     LEAF_REGISTERS = LEAF_ROWS // N_REALS
     SPARE_POINTS = LEAF_ROWS  # scans may run past the last point
     SQUARABLE_EXPONENT = 480
@@ -69,7 +69,7 @@ cdef void place_points(
     const Points* points, const Sample* sample, const Space* space, const int32_t* rows,
     Py_ssize_t start, Py_ssize_t end,
 ) noexcept nogil:
-    """Fill a block of places from the rows listed there, or from the same rows if `rows` is NULL."""
+    """Fill a block of places from the rows listed there; without a list, from the same rows."""
     cdef Py_ssize_t d = points.d, dim, place, row
     cdef double unit = points.unit
     cdef PointBlock block = block_of(points, start, end)
@@ -133,7 +133,7 @@ cdef inline void measure(
             add_square(&distances[other], &sums[other], difference, points.ends_variable[dim])
 
 
-cdef inline uint32_t measure_one(
+cdef inline uint64_t measure_one(
     const Points* points, const Reals* query, Py_ssize_t lane, PointBlock block, Py_ssize_t start,
     double radius, Reals* distances,
 ) noexcept nogil:
@@ -141,7 +141,7 @@ cdef inline uint32_t measure_one(
     cdef Py_ssize_t dim, part
     cdef Reals centre
     cdef const double* values
-    cdef uint32_t within = 0
+    cdef uint64_t within = 0, hits
     for part in range(LEAF_REGISTERS):
         distances[part] = reals_of(0)
     for dim in range(points.d):
@@ -152,8 +152,9 @@ cdef inline uint32_t measure_one(
                 distances[part], reals_subtract(centre, reals_at(values + part * N_REALS))
             )
     for part in range(LEAF_REGISTERS):
-        within |= reals_at_most(distances[part], reals_of(radius)) << part * N_REALS
-    return within & <uint32_t>((<uint64_t>1 << block.stride) - 1)
+        hits = reals_at_most(distances[part], reals_of(radius))
+        within |= hits << part * N_REALS
+    return within & ~<uint64_t>0 >> 64 - block.stride
 
 
 cdef inline void add_square(

@@ -121,7 +121,7 @@ cdef inline void find_leaf_radii(
     cdef Walk walk = new_walk(forest, &worker.scratch)
     cdef double[N_REALS] radii
     cdef int most_single_lanes = (
-        0 if points.squared or points.d < 3 or shortlist.k > LONGEST_CHAIN else 5 * N_REALS // 8
+        0 if points.squared or shortlist.k > LONGEST_CHAIN else 5 * N_REALS // 8
     )
     cdef double window = search.sample.settings.theiler
     cdef Py_ssize_t place = home.start - N_REALS, n_lanes, other, lane, row, n_met = 0
@@ -184,7 +184,7 @@ cdef inline void meet_singly(
     cdef Reals radii = best[shortlist.k - 1]
     cdef Py_ssize_t lane, member
     cdef const double* times = points.times
-    cdef uint32_t within
+    cdef uint64_t within
     while lanes:
         lane = count_low_zeros(lanes)
         lanes &= lanes - 1

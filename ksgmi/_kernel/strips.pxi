@@ -44,7 +44,8 @@ cdef inline Py_ssize_t strip_end(const Strips* strips, Py_ssize_t strip) noexcep
 
 
 cdef Py_ssize_t strip_width(Py_ssize_t n, Py_ssize_t k) noexcept nogil:
-    return <Py_ssize_t>((1.7 + sqrt(k) / 2) * sqrt(n))
+    """A fit to the fastest widths measured."""
+    return n if n < 120 else <Py_ssize_t>((1.7 + sqrt(k) / 2) * sqrt(n)) + 8
 
 
 cdef void cut_strips(
