@@ -33,8 +33,8 @@ def heavy_tailed(n_rows: int, n_columns: int) -> Array:
     return gaussian(n_rows, n_columns) / np.abs(divisors)
 
 
-def rounded(n_rows: int, n_columns: int) -> Array:
-    return gaussian(n_rows, n_columns).round(1)
+def rounded(n_rows: int, n_columns: int, decimals: int = 1) -> Array:
+    return gaussian(n_rows, n_columns).round(decimals)
 
 
 def zero_inflated(n_rows: int, n_columns: int) -> Array:

@@ -1,6 +1,7 @@
 """Awkward data, against Gaussian data of the same size under the same `scale`."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import data
 import ours
@@ -12,6 +13,7 @@ SHAPES = {
     "Gaussian": data.gaussian,
     "heavy-tailed": data.heavy_tailed,
     "rounded to 0.1": data.rounded,
+    "rounded to 0.01": partial(data.rounded, decimals=2),
     "zero-inflated": data.zero_inflated,
     "binary": data.binary,
     "sorted": data.presorted,
