@@ -192,7 +192,8 @@ cdef void count_in_leaf(
         if not failed(arena):
             indexes[dim] = index_leaf(boxes, leaf, dim, arena)
     cdef int32_t* totals = boxes.totals
-    cdef RowSet[QUERY_BATCH] inside
+    # Not on the stack: under ties the calls above can nest once for each dimension.
+    cdef RowSet* inside = <RowSet*>allocate(arena, QUERY_BATCH, sizeof(RowSet))
     cdef int32_t total
     for batch in range(0 if failed(arena) else (count + QUERY_BATCH - 1) // QUERY_BATCH):
         first = batch * QUERY_BATCH
