@@ -163,6 +163,9 @@ def test_selector_keeps_names_and_types(library):
             "size": np.where(X[:, 5] > 1.5, np.nan, X[:, 4]),
         }
     )
+    plain = library.DataFrame({"a": X[:, 0]})
+    if not hasattr(feature_selection.VarianceThreshold().fit(plain), "feature_names_in_"):
+        pytest.skip("this scikit-learn cannot read the column names of this library's frames")
     selector = MutualInfoSelector(2).fit(frame, NUMBERS)
     assert selector.get_feature_names_out().tolist() == ["grade", "size"]
     assert selector.transform(frame).shape == (500, 2)
