@@ -24,6 +24,7 @@ Ascending: TypeAlias = range | list[int]
 
 # Wide tables are prepared this many cells at a time, which keeps them in the cache.
 PANEL_CELLS = 2**19
+SQUARABLE_RANGE = 1e280
 
 
 class Panel(NamedTuple):
@@ -151,7 +152,23 @@ class Dataset:
                     f"distance under scale={settings.scale!r}; replace it with NaN, or let "
                     "scale='normal' rank it (entropy cannot)"
                 )
+        if settings.norm == "euclidean" and settings.scale != "normal":
+            self._require_squarable(selection, table)
         return table
+
+    def _require_squarable(self, selection: Ascending, table: Table) -> None:
+        """Refuse values so far above the usual ones that the squares of those would vanish."""
+        usual, largest, culprit = np.inf, 0.0, selection[0]
+        for index, column in enumerate(selection):
+            sizes = np.abs(table.scaled(index))
+            if len(sizes := sizes[sizes > 0]):
+                usual = min(usual, float(np.median(sizes)))
+                largest, culprit = max((largest, culprit), (float(sizes.max()), column))
+        if largest / SQUARABLE_RANGE > usual:
+            raise ValueError(
+                f"{self.describe(culprit)} holds values too many orders of magnitude above the "
+                "rest for norm='euclidean'; replace them with NaN, or use scale='normal'"
+            )
 
     def _drop_repeats(self, tables: list[Table], selections: Sequence[Ascending]) -> bool:
         n_rows, automatic = self.n_rows, self.settings.duplicates == "auto"

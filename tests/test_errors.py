@@ -128,3 +128,12 @@ def test_bad_pairs(pairs, error, message):
 def test_a_repeated_name_picks_no_column():
     with pytest.raises(ValueError, match="pairs holds 'a', but X has 2 columns of that name"):
         ksgmi.mutual_info_pairs(pd.DataFrame(X, columns=list("aab")), [("a", "b")])
+
+
+@pytest.mark.parametrize("scale", ["standard", None])
+def test_a_fill_value_that_would_underflow_the_squares_is_refused(rng, scale):
+    x, y = rng.normal(size=(2, 50, 2))
+    x[0, 1] = 1e308
+    with pytest.raises(ValueError, match="orders of magnitude"):
+        ksgmi.mutual_info(x, y, norm="euclidean", scale=scale)
+    assert np.isfinite(ksgmi.mutual_info(x, y, norm="euclidean"))
