@@ -48,7 +48,7 @@ def mutual_info(x: Any, y: Any, *, given: Any = None, **options: Unpack[Options]
     0.3
     """
     dataset = Dataset(parse_options(options), x=x, y=y, given=given)
-    return _estimate(dataset, None)
+    return _report(estimate_xy(dataset, dataset.table()), dataset)
 
 
 def local_mutual_info(x: Any, y: Any, *, given: Any = None, **options: Unpack[Options]) -> Any:
@@ -64,23 +64,29 @@ def local_mutual_info(x: Any, y: Any, *, given: Any = None, **options: Unpack[Op
     """
     dataset = Dataset(parse_options(options), x=x, y=y, given=given)
     terms = np.full(dataset.n_rows, np.nan)
-    _estimate(dataset, terms)
+    estimate_xy(dataset, dataset.table(), terms)
+    dataset.warn()
     if dataset.rows is not None:
         kept, terms = terms[: dataset.n_rows], np.full_like(terms, np.nan)
         terms[dataset.rows] = kept
     return labelled(dataset.settings.in_base(terms), dataset.index)
 
 
-def _estimate(dataset: Dataset, terms: NDArray[np.float64] | None) -> float:
-    settings, spans, table = dataset.settings, dataset.spans, dataset.table()
+def estimate_xy(dataset: Dataset, table: Table, terms: NDArray[np.float64] | None = None) -> float:
+    """I(x; y | given) in nats, from the table of all the columns, or an error that says why not."""
+    settings, spans = dataset.settings, dataset.spans
     widths = len(spans["x"]), len(spans["y"]), len(spans["given"])
     nats, _ = table.estimate(widths, settings, settings.threads, terms)
-    return _report(nats, dataset, table)
+    return _or_refuse(nats, dataset, table)
 
 
-def _report(nats: float, dataset: Dataset, table: Table) -> float:
+def _or_refuse(nats: float, dataset: Dataset, table: Table) -> float:
     if math.isnan(nats):
         refuse(dataset, table)
+    return nats
+
+
+def _report(nats: float, dataset: Dataset) -> float:
     dataset.warn()
     return dataset.settings.in_base(nats)
 
@@ -103,7 +109,7 @@ def total_correlation(X: Any, **options: Unpack[Options]) -> float:
     labels = sorted(dataset.arguments[0].labels)
     if len(labels) < 2 or dataset.n_columns == 2:
         nats, _ = table.estimate([1] * dataset.n_columns + [0], settings, settings.threads)
-        return _report(nats, dataset, table)
+        return _report(_or_refuse(nats, dataset, table), dataset)
 
     # The kernel corrects sparse tables of two variables, so labels are added by the chain rule.
     table = complete_rows(dataset, table)
@@ -115,7 +121,7 @@ def total_correlation(X: Any, **options: Unpack[Options]) -> float:
         nats += float(
             table.estimate_batch([columns], [*widths, 0], settings, settings.threads)[0][0]
         )
-    return _report(nats, dataset, table)
+    return _report(_or_refuse(nats, dataset, table), dataset)
 
 
 def complete_rows(dataset: Dataset, table: Table) -> Table:

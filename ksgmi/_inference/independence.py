@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Unpack
@@ -11,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._dataset import Dataset
-from .._failures import refuse
 from .._options import BatchOptions, check_choice, parse_options
 from .._progress import Progress
-from .._single import complete_rows
+from .._single import complete_rows, estimate_xy
 from .execution import Job, job_slices, run_jobs
 from .permutations import (
     FEWEST_PERMUTATIONS,
@@ -98,9 +96,7 @@ def independence_test(
     dataset = Dataset(settings, x=x, y=y, given=given)
     table = complete_rows(dataset, dataset.table())
     moved, fixed, condition = (dataset.spans[name] for name in ("x", "y", "given"))
-    nats, _ = table.estimate((len(moved), len(fixed), len(condition)), settings, settings.threads)
-    if math.isnan(nats):
-        refuse(dataset, table)
+    nats = estimate_xy(dataset, table)
 
     draw = None
     if null == "shift":

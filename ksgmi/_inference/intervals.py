@@ -9,10 +9,9 @@ from typing import Any, Unpack
 from scipy.special import stdtrit
 
 from .._dataset import Dataset
-from .._failures import refuse
 from .._options import BatchOptions, check_fraction, parse_options
 from .._progress import Progress
-from .._single import complete_rows
+from .._single import complete_rows, estimate_xy
 from .permutations import Seed, parse_rng
 from .subsamples import FINE, Request, draw_partitions, standard_errors
 
@@ -78,9 +77,7 @@ def confidence_interval(
     dataset = Dataset(settings, x=x, y=y, given=given)
     table = complete_rows(dataset, dataset.table())
     widths = [len(dataset.spans[name]) for name in ("x", "y", "given")]
-    nats, _ = table.estimate(widths, settings, settings.threads)
-    if math.isnan(nats):
-        refuse(dataset, table)
+    nats = estimate_xy(dataset, table)
 
     partitions = draw_partitions(dataset, FINE, generator)
     columns = range(dataset.n_columns)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._coincidence import Levels, joint_levels
 from .rows import Floats, Rows, normal_scores
 from .trend import polynomial_trends
 
@@ -30,14 +31,14 @@ class Condition:
 
     def __init__(self, table: Table, columns: Sequence[int]) -> None:
         complete = np.ones(table.n_rows, dtype=bool)
-        classes = np.zeros(table.n_rows, dtype=np.intp)
+        classes: Levels = np.zeros(table.n_rows, dtype=np.intp)
         numbers = []
         for column in columns:
             levels = table.levels(column)
-            _, n_levels, is_label, _ = table.profile(column)
+            _, _, is_label, _ = table.profile(column)
             complete &= levels >= 0
             if is_label:
-                classes = np.unique(classes * (n_levels + 1) + levels, return_inverse=True)[1]
+                classes = joint_levels(classes, levels + 1)
             else:
                 numbers.append(normal_scores(table, column))
         self.numbers = np.reshape(numbers, (len(numbers), table.n_rows))
