@@ -8,9 +8,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ._backend import __version__, show_config
-from ._batch import mutual_info_matrix, mutual_info_pairs, mutual_info_scores
-from ._entropy import entropy
+from ._data.messages import DataWarning
 from ._inference import (
     ConfidenceInterval,
     FeatureRanking,
@@ -19,16 +17,17 @@ from ._inference import (
     confidence_interval,
     independence_test,
     k_stability,
-    lagged_mutual_info,
     rank_features,
-    transfer_entropy,
 )
 from ._input import categorical
-from ._messages import DataWarning
-from ._options import BatchOptions, Options
+from ._measures.batch import mutual_info_matrix, mutual_info_pairs, mutual_info_scores
+from ._measures.entropy import entropy
+from ._measures.single import local_mutual_info, mutual_info, to_correlation, total_correlation
+from ._measures.top_pairs import TopPairs, top_pairs
+from ._runtime.backend import __version__, show_config
+from ._runtime.options import BatchOptions, Options
 from ._selection import FeatureSelection, select_features
-from ._single import local_mutual_info, mutual_info, to_correlation, total_correlation
-from ._top_pairs import TopPairs, top_pairs
+from ._series.measures import lagged_mutual_info, transfer_entropy
 
 __all__ = [
     "BatchOptions",

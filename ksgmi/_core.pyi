@@ -1,10 +1,16 @@
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._options import Scale, Settings
+from ._runtime.options import Scale, Settings
+
+class Profile(NamedTuple):
+    n_present: int
+    n_levels: int
+    is_label: bool
+    has_infinity: bool
 
 class Table:
     """Columns sorted and scaled once, for any number of estimates.
@@ -32,8 +38,8 @@ class Table:
     def __add__(self, other: Table) -> Table:
         """The columns of both, without sorting them again."""
 
-    def profile(self, index: int) -> tuple[int, int, bool, bool]:
-        """A column's values present, distinct values, being a label, and having an infinity."""
+    def profile(self, index: int) -> Profile:
+        """What kind of values a column holds, and how many."""
 
     def levels(self, index: int) -> NDArray[np.int32]:
         """Each row's dense rank in a column; -1 where it is missing."""

@@ -28,6 +28,7 @@ from scipy.special.cython_special cimport psi as digamma
 
 from ksgmi cimport cython_api as interface
 
+from collections import namedtuple
 from functools import lru_cache
 
 import numpy as np
@@ -139,6 +140,8 @@ cdef class SharedScores:
 recent_scores = lru_cache(maxsize=4)(SharedScores)
 
 SCALES = {"normal": NORMAL, "standard": STANDARD, None: UNSCALED}
+
+Profile = namedtuple("Profile", "n_present n_levels is_label has_infinity")
 
 
 cdef struct Batch:
@@ -261,7 +264,7 @@ cdef class Table:
 
     def profile(self, Py_ssize_t index):
         cdef Column* column = self.column(index)
-        return column.n, column.n_levels, column.is_label, column.has_infinity
+        return Profile(column.n, column.n_levels, column.is_label, column.has_infinity)
 
     def levels(self, Py_ssize_t index):
         cdef Column* column = self.column(index)

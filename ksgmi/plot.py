@@ -21,7 +21,7 @@ except ModuleNotFoundError as error:
 
 from ._inference.ranking import FeatureRanking
 from ._inference.stability import KStability
-from ._options import check_integer
+from ._runtime.options import check_integer
 from ._selection import FeatureSelection
 
 if TYPE_CHECKING:

@@ -23,11 +23,11 @@ except ModuleNotFoundError as error:
 from scipy.sparse import issparse
 from scipy.special import entr
 
-from ._batch import score_features
-from ._dataset import Dataset
+from ._data.dataset import Dataset
 from ._input import categorical
 from ._input.imported import is_instance
-from ._options import Scale, check_choice, check_integer, parse_options
+from ._measures.batch import score_features
+from ._runtime.options import Scale, check_choice, check_integer, parse_options
 from ._selection.forward import Method, check_count, select_features
 
 if TYPE_CHECKING:

@@ -4,13 +4,13 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from ksgmi import _backend
+from ksgmi._runtime import backend
 
 
-@pytest.fixture(params=_backend.AVAILABLE_VARIANTS)
+@pytest.fixture(params=backend.AVAILABLE_VARIANTS)
 def variant(request, monkeypatch):
     """Run a test on each compiled kernel that this CPU can run."""
-    chosen, default = import_module(f"ksgmi._core_{request.param}"), _backend.core
+    chosen, default = import_module(f"ksgmi._core_{request.param}"), backend.core
     for name, module in list(sys.modules.items()):
         if name.startswith("ksgmi.") and getattr(module, "core", None) is default:
             monkeypatch.setattr(module, "core", chosen)

@@ -14,7 +14,8 @@ from samples import classes, gaussian, mixed, with_gaps
 from scipy import sparse
 
 import ksgmi
-from ksgmi import _dataset, _jobs
+from ksgmi._data import dataset
+from ksgmi._runtime import runner
 
 
 @pytest.fixture
@@ -176,7 +177,7 @@ def test_a_field_study_scores_straight_from_its_csv_file(rng):
 def test_sparse_matrices_are_never_dense_all_at_once(rng, call, monkeypatch):
     X = sparse.random_array((2000, 400), density=0.02, format="csr", random_state=rng)
     expected = call(X.toarray())
-    for module in (_dataset, _jobs):
+    for module in (dataset, runner):
         monkeypatch.setattr(module, "PANEL_CELLS", 8000)
     tracemalloc.start()
     try:

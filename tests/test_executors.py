@@ -13,14 +13,14 @@ from samples import gaussian, mixed
 from scipy import sparse
 
 import ksgmi
-from ksgmi import _jobs
+from ksgmi._runtime import runner
 
 TILE_SIDE = 4
 
 
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(_jobs, "MOST_TASKS", TILE_SIDE**2 // _jobs.REMOTE_FACTOR)
+    monkeypatch.setattr(runner, "MOST_TASKS", TILE_SIDE**2 // runner.REMOTE_FACTOR)
 
 
 def assert_same_as_local(executor, rng):
@@ -96,7 +96,7 @@ def test_a_failing_tile_raises_and_cancels_the_rest(rng, monkeypatch):
     def run_out_of_memory(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(_jobs, "score_packed", run_out_of_memory)
+    monkeypatch.setattr(runner, "score_packed", run_out_of_memory)
     executor = LazyExecutor()
     with pytest.raises(MemoryError):
         ksgmi.top_pairs(gaussian(rng, 10, 40), 3, executor=executor)
@@ -127,13 +127,13 @@ def client():
 
 def test_dask(client, rng):
     assert_same_as_local(client.get_executor(), rng)
-    assert _jobs.count_workers(client.get_executor()) == 2
+    assert runner.count_workers(client.get_executor()) == 2
 
 
 @pytest.mark.parametrize("shape", [(30_000, 120), (50, 200)])
 def test_each_worker_gets_several_tiles_of_modest_size(rng, shape, monkeypatch):
     monkeypatch.undo()  # tiles of the usual size
-    monkeypatch.setattr(_jobs, "_call_on_copies", lambda _, job: (np.zeros(len(job[1])), None))
+    monkeypatch.setattr(runner, "_call_on_copies", lambda _, job: (np.zeros(len(job[1])), None))
     executor = LazyExecutor()
     executor._max_workers = 2
     ksgmi.top_pairs(rng.random(shape), 1, executor=executor)

@@ -6,9 +6,9 @@ from samples import classes, gaussian, with_gaps
 from scipy.signal import lfilter
 
 import ksgmi
-from ksgmi._backend import core
 from ksgmi._inference import execution
 from ksgmi._inference.permutations import LocalPermutations, ResidualPermutations
+from ksgmi._runtime.backend import core
 
 N = 200
 

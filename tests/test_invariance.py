@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import TIED, classes, gaussian, mixed
 
 import ksgmi
-from ksgmi import _dataset, _jobs
+from ksgmi._data import dataset
+from ksgmi._runtime import runner
 
 OPTIONS = [
     {},
@@ -109,8 +110,8 @@ def test_thread_count(rng, call):
 def test_size_of_jobs_and_panels(rng, call, monkeypatch):
     X = pd.concat([pd.DataFrame(mixed(rng, 100)).add_suffix(str(i)) for i in range(3)], axis=1)
     expected = call(X)
-    monkeypatch.setattr(_jobs, "MOST_TASKS", 5)
-    monkeypatch.setattr(_dataset, "PANEL_CELLS", 1)
+    monkeypatch.setattr(runner, "MOST_TASKS", 5)
+    monkeypatch.setattr(dataset, "PANEL_CELLS", 1)
     assert_array_equal(call(X), expected)
 
 

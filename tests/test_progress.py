@@ -7,7 +7,8 @@ import pytest
 from samples import gaussian
 
 import ksgmi
-from ksgmi import _jobs, _progress
+from ksgmi._runtime import progress as _progress
+from ksgmi._runtime import runner
 
 CALLS = {
     "scores": lambda X, **options: ksgmi.mutual_info_scores(X, X[:, 0], **options),
@@ -22,7 +23,7 @@ CALLS = {
 @pytest.fixture
 def X(rng, monkeypatch):
     """A table that takes several jobs."""
-    monkeypatch.setattr(_jobs, "MOST_TASKS", 4)
+    monkeypatch.setattr(runner, "MOST_TASKS", 4)
     return gaussian(rng, 20, 9)
 
 

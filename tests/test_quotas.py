@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from ksgmi import _resources
+from ksgmi._runtime import resources
 
 N_CPUS = 64
 
@@ -16,8 +16,8 @@ def container(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text + "\n")
 
-    monkeypatch.setattr(_resources, "OWN_CGROUPS", tmp_path / "own")
-    monkeypatch.setattr(_resources, "CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(resources, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(resources, "CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(os, "cpu_count", lambda: N_CPUS)
     return make
 
@@ -48,7 +48,7 @@ def version_1(group, quota):
 )
 def test_cpu_quota(container, own_groups, files, expected):
     container(own_groups, files)
-    assert _resources._cpu_quota.__wrapped__() == expected
+    assert resources._cpu_quota.__wrapped__() == expected
 
 
 @pytest.mark.parametrize(
@@ -62,10 +62,10 @@ def test_cpu_quota(container, own_groups, files, expected):
 def test_memory_limit(container, own_groups, files, expected):
     container(own_groups, files)
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    assert _resources.total_memory.__wrapped__() == (expected or physical)
+    assert resources.total_memory.__wrapped__() == (expected or physical)
 
 
 def test_the_quota_bounds_the_default_thread_count_only(monkeypatch):
-    monkeypatch.setattr(_resources, "_cpu_quota", lambda: 1)
-    assert _resources.thread_count(None) == 1
-    assert _resources.thread_count(3) == 3
+    monkeypatch.setattr(resources, "_cpu_quota", lambda: 1)
+    assert resources.thread_count(None) == 1
+    assert resources.thread_count(3) == 3

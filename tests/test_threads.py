@@ -14,12 +14,13 @@ from isolation import isolated, on_linux, process_status, run_python
 from threadpoolctl import threadpool_limits
 
 import ksgmi
-from ksgmi import _platform, _resources
+from ksgmi import _platform
+from ksgmi._runtime import resources
 
 TABLE = np.random.default_rng(0).normal(size=(2000, 12))
 
 needs_openmp = pytest.mark.skipif(not _platform.has_openmp, reason="built without OpenMP")
-needs_two_cpus = pytest.mark.skipif(_resources.default_threads() < 2, reason="one thread allowed")
+needs_two_cpus = pytest.mark.skipif(resources.default_threads() < 2, reason="one thread allowed")
 
 
 def threads_started(table=TABLE, **options):

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dataset import Ascending, Dataset, Panel
-from .._jobs import ordered_map
-from .._options import Settings
-from .._progress import Progress
+from .._data.dataset import Ascending, Dataset, Panel
+from .._runtime.options import Settings
+from .._runtime.progress import Progress
+from .._runtime.runner import ordered_map
 from .rows import Floats, Rows
 
 if TYPE_CHECKING:

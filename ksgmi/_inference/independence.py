@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dataset import Dataset
-from .._options import BatchOptions, check_choice, parse_options
-from .._progress import Progress
-from .._single import complete_rows, estimate_xy
+from .._data.dataset import Dataset
+from .._measures.single import complete_rows, estimate_xy
+from .._runtime.options import BatchOptions, check_choice, parse_options
+from .._runtime.progress import Progress
 from .execution import Job, job_slices, run_jobs
 from .permutations import (
     FEWEST_PERMUTATIONS,

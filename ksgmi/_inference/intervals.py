@@ -8,10 +8,10 @@ from typing import Any, Unpack
 
 from scipy.special import stdtrit
 
-from .._dataset import Dataset
-from .._options import BatchOptions, check_fraction, parse_options
-from .._progress import Progress
-from .._single import complete_rows, estimate_xy
+from .._data.dataset import Dataset
+from .._measures.single import complete_rows, estimate_xy
+from .._runtime.options import BatchOptions, check_fraction, parse_options
+from .._runtime.progress import Progress
 from .permutations import Seed, parse_rng
 from .subsamples import FINE, Request, draw_partitions, standard_errors
 

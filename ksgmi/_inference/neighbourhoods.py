@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._coincidence import Levels, joint_levels
+from .._data.coincidence import Levels, joint_levels
 from .rows import Floats, Rows, normal_scores
 from .trend import polynomial_trends
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._options import check_integer
+from .._runtime.options import check_integer
 from .neighbourhoods import Condition
 from .rows import Floats, Rows, normal_scores
 

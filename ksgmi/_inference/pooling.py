@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dataset import Dataset
-from .._progress import Progress
+from .._data.dataset import Dataset
+from .._runtime.progress import Progress
 from .execution import Job, job_slices, run_jobs, with_target
 from .permutations import count_reaching, draw_seeds
 from .rows import Floats, Rows

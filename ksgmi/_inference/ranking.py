@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from .._batch import score_features
-from .._dataset import Dataset
-from .._options import BatchOptions, parse_options
-from .._results import TableReport, names_of
+from .._data.dataset import Dataset
+from .._data.results import TableReport, names_of
+from .._measures.batch import score_features
+from .._runtime.options import BatchOptions, parse_options
 from .permutations import Seed, check_permutations, parse_rng
 from .pooling import pooled_nulls
 from .rows import Floats

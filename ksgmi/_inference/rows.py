@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._backend import core
-from .._dataset import Panel
+from .._data.dataset import Panel
+from .._runtime.backend import core
 
 if TYPE_CHECKING:
     from .._core import Table

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from .._batch import score_features
-from .._dataset import Dataset
-from .._options import BatchOptions, check_integer, parse_options
-from .._progress import Progress
-from .._results import TableReport, names_of
+from .._data.dataset import Dataset
+from .._data.results import TableReport, names_of
+from .._measures.batch import score_features
+from .._runtime.options import BatchOptions, check_integer, parse_options
+from .._runtime.progress import Progress
 from .execution import with_target
 from .permutations import Seed, parse_rng
 from .rows import Floats, Rows

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._dataset import Dataset, Panel
-from .._jobs import ordered_map
-from .._options import Settings
-from .._progress import Progress
+from .._data.dataset import Dataset, Panel
+from .._runtime.options import Settings
+from .._runtime.progress import Progress
+from .._runtime.runner import ordered_map
 from .rows import Floats, Rows, take
 
 MOST_PARTS = 10

@@ -9,11 +9,17 @@ from typing import Any, ClassVar, Literal, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dataset import Dataset
+from .._data.dataset import Dataset
+from .._data.results import TableReport, names_of
 from .._inference.permutations import Seed, parse_rng
-from .._options import BatchOptions, check_choice, check_fraction, check_integer, parse_options
-from .._progress import Progress
-from .._results import TableReport, names_of
+from .._runtime.options import (
+    BatchOptions,
+    check_choice,
+    check_fraction,
+    check_integer,
+    parse_options,
+)
+from .._runtime.progress import Progress
 from .conditional import N_SEARCHES, ConditionalSearch
 from .pairwise import CRITERIA
 from .stopping import StoppingTest

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._jobs import pack, score_packed
+from .._runtime.runner import pack, score_packed
 from .terms import Features, Terms
 
 # The screen covers at most this many rows over all pairs, about a second's work.

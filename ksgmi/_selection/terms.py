@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dataset import Dataset
-from .._failures import Failures, require_usable
-from .._jobs import Estimates, Tasks, ordered_map, pack, score_packed
+from .._data.dataset import Dataset
+from .._data.failures import Failures, require_usable
+from .._runtime.runner import Estimates, Tasks, ordered_map, pack, score_packed
 
 if TYPE_CHECKING:
     from .._core import Table

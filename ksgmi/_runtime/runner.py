@@ -17,15 +17,15 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ._dataset import PANEL_CELLS, Ascending, Dataset, Panel
-from ._failures import Failures, require_usable
-from ._options import Settings
-from ._progress import Progress
+from .._data.dataset import PANEL_CELLS, Ascending, Dataset, Panel
+from .._data.failures import Failures, require_usable
+from .options import Settings
+from .progress import Progress
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-    from ._core import Table
+    from .._core import Table
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

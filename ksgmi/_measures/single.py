@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ._dataset import Dataset
-from ._failures import refuse, require_usable
-from ._options import Options, check_base, parse_options
-from ._results import labelled
+from .._data.dataset import Dataset
+from .._data.failures import refuse, require_usable
+from .._data.results import labelled
+from .._runtime.options import Options, check_base, parse_options
 
 if TYPE_CHECKING:
-    from ._core import Table
+    from .._core import Table
 
 # A row's term is a 64-bit sum over the variables.
 MOST_VARIABLES = 10_000

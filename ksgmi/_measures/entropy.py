@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ._coincidence import Levels, joint_levels
-from ._dataset import Dataset, Panel
-from ._failures import refuse
-from ._options import Options, parse_options
-from ._rounding import find_spike, merge_noise, spread_ties
-from ._single import complete_rows
+from .._data.coincidence import Levels, joint_levels
+from .._data.dataset import Dataset, Panel
+from .._data.failures import refuse
+from .._runtime.options import Options, parse_options
+from .rounding import find_spike, merge_noise, spread_ties
+from .single import complete_rows
 
 if TYPE_CHECKING:
-    from ._core import Table
+    from .._core import Table
 
 # The range of the middle nine tenths, in standard deviations.
 NORMAL_BULK = 3.29

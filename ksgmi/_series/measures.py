@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from .._dataset import Dataset
-from .._failures import refuse, require_usable
-from .._jobs import ordered_map
-from .._messages import listing
-from .._options import BatchOptions, check_integer, parse_options
-from .._progress import Progress
-from .._results import labelled
+from .._data.dataset import Dataset
+from .._data.failures import refuse, require_usable
+from .._data.messages import listing
+from .._data.results import labelled
+from .._runtime.options import BatchOptions, check_integer, parse_options
+from .._runtime.progress import Progress
+from .._runtime.runner import ordered_map
 from .embedding import Delayed, Embedding, Series
 from .persistence import correlation_time
 

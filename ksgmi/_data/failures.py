@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from ._dataset import Ascending, Dataset
-from ._messages import MOST_LISTED, listing
+from .dataset import Ascending, Dataset
+from .messages import MOST_LISTED, listing
 
 if TYPE_CHECKING:
-    from ._core import Table
+    from .._core import Table
 
 
 def faults(dataset: Dataset, selection: Ascending, table: Table) -> dict[int, str]:

@@ -18,10 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import digamma
 
-from .._dataset import Panel
-from .._options import Settings
-from .rows import Floats, Rows, take
-from .trend import ROWS_PER_TERM
+from .._data.dataset import Panel
+from .._inference.rows import Floats, Rows, take
+from .._inference.trend import ROWS_PER_TERM
+from .._runtime.options import Settings
 
 LARGEST_AUTOMATIC_K = 16
 # However slow the series, a neighbourhood and a window stay within these shares of the rows.

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ._dataset import Dataset
-from ._jobs import Runner, Tasks, tiles
-from ._options import BatchOptions, check_integer, parse_options
-from ._results import TableReport, names_of
+from .._data.dataset import Dataset
+from .._data.results import TableReport, names_of
+from .._runtime.options import BatchOptions, check_integer, parse_options
+from .._runtime.runner import Runner, Tasks, tiles
 
 
 @dataclass(frozen=True, repr=False, eq=False)

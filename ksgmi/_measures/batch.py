@@ -10,12 +10,12 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ._dataset import Ascending, Dataset
-from ._input import Columns
-from ._jobs import Runner, Scored, Tasks, columns_in, tiles
-from ._options import BatchOptions, parse_options
-from ._resources import total_memory
-from ._results import labelled, pandas_names, pandas_pair_names
+from .._data.dataset import Ascending, Dataset
+from .._data.results import labelled, pandas_names, pandas_pair_names
+from .._input import Columns
+from .._runtime.options import BatchOptions, parse_options
+from .._runtime.resources import total_memory
+from .._runtime.runner import Runner, Scored, Tasks, columns_in, tiles
 
 
 def mutual_info_scores(

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._backend import core
-from ._coincidence import MANY_VALUES, Suspects, are_measurements
-from ._input import Columns, read
-from ._messages import warn_caller
-from ._options import Settings
+from .._input import Columns, read
+from .._runtime.backend import core
+from .._runtime.options import Settings
+from .coincidence import MANY_VALUES, Suspects, are_measurements
+from .messages import warn_caller
 
 if TYPE_CHECKING:
-    from ._core import Table
+    from .._core import Table
 
 Ascending: TypeAlias = range | list[int]
 """Column numbers in increasing order."""

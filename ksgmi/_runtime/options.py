@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ._resources import thread_count
+from .resources import thread_count
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

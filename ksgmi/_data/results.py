@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ._input import Columns
+from .._input import Columns
 
 if TYPE_CHECKING:
     import pandas as pd

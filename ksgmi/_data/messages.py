@@ -21,7 +21,7 @@ def listing(items: Sequence[str], total: int | None = None) -> str:
 
 def warn_caller(message: str) -> None:
     """Warn from the first frame outside this package."""
-    package = os.path.dirname(__file__) + os.sep
+    package = os.path.dirname(os.path.dirname(__file__)) + os.sep
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1

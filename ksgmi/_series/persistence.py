@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .rows import Floats, normal_scores
+from .._inference.rows import Floats, normal_scores
 
 if TYPE_CHECKING:
     from .._core import Table

@@ -2,18 +2,19 @@
 
 import os
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 try:
-    _platform = import_module("._platform", __package__)
+    _platform = import_module("ksgmi._platform")
 except ModuleNotFoundError as error:
     raise ImportError(
-        f"ksgmi was imported from {os.path.dirname(__file__)}, which has no compiled kernel. If "
+        f"ksgmi was imported from {Path(__file__).parents[1]}, which has no compiled kernel. If "
         "that is the source folder, it hides the installed package: run Python from another "
         "directory or with -P, or make an editable install with `make dev`."
     ) from error
 
-from ._resources import default_threads
+from .resources import default_threads
 
 __version__: str = _platform.version
 
@@ -23,9 +24,9 @@ if VARIANT not in AVAILABLE_VARIANTS:
     raise ImportError(f"KSGMI_VARIANT is {VARIANT!r}, but this CPU runs {AVAILABLE_VARIANTS}")
 
 if TYPE_CHECKING:
-    from . import _core as core
+    from .. import _core as core
 else:
-    core = import_module(f"._core_{VARIANT}", __package__)
+    core = import_module(f"ksgmi._core_{VARIANT}")
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_platform.release_threads)

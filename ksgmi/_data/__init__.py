@@ -1,0 +1,1 @@
+"""The data of one call: read, screened once, and then never changed."""

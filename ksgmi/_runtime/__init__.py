@@ -1,0 +1,1 @@
+"""How estimates are run: options, the runner, the compiled kernel, threads and progress."""

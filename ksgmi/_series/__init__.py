@@ -1,0 +1,1 @@
+"""Information between series whose rows are equal steps of time."""
