@@ -11,7 +11,7 @@ py = import('python').find_installation(pure: false)
 numpy = dependency('numpy')
 openmp = dependency('openmp', required: get_option('openmp'))
 libm = cc.find_library('m', required: false)
-kernel_headers = include_directories('ksgmi/_kernel')
+kernel_headers = include_directories('ksgmi/_kernel/base')
 
 c_args = [
   '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
