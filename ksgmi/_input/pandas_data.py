@@ -37,9 +37,7 @@ def _read_frame(frame: pd.DataFrame) -> Columns:
     kind_of = {dtype: _bulk_kind(dtype) for dtype in set(dtypes)}
     precision = np.float32 if all(dtype == np.float32 for dtype in kind_of) else np.float64
     sparse = any(isinstance(dtype, pd.SparseDtype) for dtype in kind_of)
-    is_plain = all(isinstance(dtype, np.dtype) for dtype, kind in kind_of.items() if kind)
-    convert = _join_blocks if is_plain and _has_block_per_column(frame) else _convert
-    bulk = Bulk(dtypes, kind_of, partial(convert, frame, precision), sparse)
+    bulk = Bulk(dtypes, kind_of, partial(_convert, frame, precision), sparse)
     table = read_table(frame.shape, lambda position: _read_column(frame.iloc[:, position]), bulk)
     table.names = frame.columns
     return table
@@ -57,21 +55,6 @@ def _convert(frame: pd.DataFrame, precision: type, columns: Selection) -> Floats
     part = frame if is_whole else frame.iloc[:, columns]
     floats = part.to_numpy(precision, na_value=np.nan)
     return floats if floats.flags.aligned else floats.copy()
-
-
-def _has_block_per_column(frame: Any) -> bool:
-    """Whether a frame is stored as `read_csv` leaves it. The storage is private, so may be gone."""
-    try:
-        return bool(len(frame._mgr.blocks) == len(frame._mgr.blknos))
-    except AttributeError:
-        return False
-
-
-def _join_blocks(frame: Any, precision: type, columns: Selection) -> Floats:
-    """Like `_convert`, which takes longer over a short column's block than scoring it does."""
-    blocks = frame._mgr.blocks
-    rows = [blocks[number].values for number in frame._mgr.blknos[columns].tolist()]
-    return np.concatenate(rows, dtype=precision).T if rows else np.empty((len(frame), 0))
 
 
 def _read_column(column: Any) -> Columns:
