@@ -1,8 +1,28 @@
 # cython: language_level=3, cdivision=True, wraparound=False, initializedcheck=False
 # cython: auto_pickle=False, freethreading_compatible=True
-"""The kernel's entry points and its one parallel loop. The parts are in `_kernel`.
+"""The kernel's entry points. Its parts are in `_kernel`, in the layers that are included below.
 
-This file is compiled once for each instruction set, and `_backend` picks one.
+This file is compiled once for each instruction set, and `_runtime.backend` picks one. The routes,
+with the part that each step is in:
+
+    Table(blocks)                    sort each column once (ranking), scale and dither it (scaling)
+      |
+    Table.estimate, estimate_batch   a task: some columns as variables, some as the condition
+      |
+    load_sample                      keep the usable rows and columns (sample, subsets)
+      |
+      +-- two columns of numbers, without a window or local terms
+      |     |
+      |     +-- tie-free normal scores, algorithm 1, up to GRID_ROWS rows (pair_grid)
+      |     |     search strips of 32-bit integers (strips), count by table look-up (grid)
+      |     |
+      |     +-- any other pair, or too many near ties on the grid (pair)
+      |           count equal rows (partition), search strips of doubles, count (marginal)
+      |
+      +-- vectors, conditions, labels, Theiler windows, local terms (terms)
+            count equal rows (partition)
+            search (radii): along a line in one dimension, else a k-d tree for each class (tree)
+            count (counts): bit sets of ranks (boxes), or the tree for balls and small classes
 
 Conventions:
 
@@ -35,78 +55,37 @@ import numpy as np
 
 cnp.import_array()
 
-cdef extern from "platform.h" nogil:
-    bint KSGMI_SANITIZE
-    int startable_team(int wanted)
-    int prefer_huge_pages(void* start, size_t size)
-
-cdef extern from *:
-    int check_signals "PyErr_CheckSignals"()
-
-cdef extern from * nogil:
-    """
-    typedef volatile int Status, Flag;
-    """
-    ctypedef int Status
-    ctypedef bint Flag
-
-cdef enum:
-    RUNNING
-    OUT_OF_MEMORY
-    INTERRUPTED
-
+include "_kernel/base/platform.pxi"
 include "_kernel/base/lanes.pxi"
 include "_kernel/base/numbers.pxi"
 include "_kernel/base/arena.pxi"
 include "_kernel/base/workers.pxi"
-include "_kernel/search/nearest.pxi"
+
 include "_kernel/column/marginal.pxi"
 include "_kernel/column/grid.pxi"
 include "_kernel/column/ranking.pxi"
+include "_kernel/column/subsets.pxi"
 include "_kernel/column/scaling.pxi"
 include "_kernel/column/preparing.pxi"
 include "_kernel/column/partition.pxi"
+
+include "_kernel/search/nearest.pxi"
 include "_kernel/search/strips.pxi"
-include "_kernel/estimate/pair_grid.pxi"
-include "_kernel/estimate/pair.pxi"
-include "_kernel/estimate/sample.pxi"
+include "_kernel/search/space.pxi"
 include "_kernel/search/points.pxi"
 include "_kernel/search/tree.pxi"
-include "_kernel/estimate/radii.pxi"
 include "_kernel/search/boxes.pxi"
+
+include "_kernel/estimate/sample.pxi"
+include "_kernel/estimate/pair_grid.pxi"
+include "_kernel/estimate/pair.pxi"
+include "_kernel/estimate/radii.pxi"
 include "_kernel/estimate/counts.pxi"
 include "_kernel/estimate/terms.pxi"
 include "_kernel/estimate/estimate.pxi"
 
-tabulate_psi()
-tabulate_first_rows()
-
 cdef enum:
     CACHED_ROWS = 1 << 17
-
-
-cdef void parallel_for(
-    Step step, void* context, Py_ssize_t count, double work, Worker* worker
-) noexcept nogil:
-    """Run `count` steps of about `work` nanoseconds each, on threads if that is worth it.
-
-    A step that runs on a thread of its own starts no further threads.
-    """
-    cdef Py_ssize_t index, chunk, end
-    cdef int n_threads = 1
-    if failed(&worker.scratch):
-        return
-    if worker.n_threads > 1 and count > 1 and count * work >= WORTH_THREADS:
-        # Always the whole team: libgomp ends the threads that a smaller one leaves over.
-        n_threads = startable_team(worker.n_threads)
-    if n_threads == 1:
-        for index in range(count):
-            run_step(step, context, index, work, worker)
-    elif hire_crew(worker):
-        chunk = 1 + <Py_ssize_t>min(PER_DISPATCH / work, count / (8.0 * n_threads))
-        end = count + (n_threads if work > LONGEST_UNWATCHED else 0)
-        for index in prange(end, num_threads=n_threads, schedule="dynamic", chunksize=chunk):
-            run_crew_step(step, context, index, count, work, worker, threadid())
 
 
 cdef class Call:
@@ -120,7 +99,7 @@ cdef class Call:
         self.lead.n_threads, self.lead.polls = n_threads, True
 
     def __dealloc__(self):
-        free_blocks(dismiss(&self.lead, NULL))
+        free_blocks(release_worker(&self.lead, NULL))
 
     cdef int check(self) except -1:
         return raise_if_stopped(self.status)
@@ -146,7 +125,7 @@ Profile = namedtuple("Profile", "n_present n_levels is_label has_infinity")
 
 cdef struct Batch:
     Task first
-    Settings settings
+    Parameters parameters
     Py_ssize_t n_columns, n_rows
     double* scores
     int32_t* rows_used
@@ -160,7 +139,7 @@ cdef void estimate_in_batch(void* context, Py_ssize_t index, Worker* worker) noe
         task.source_rows += index * batch.n_rows
     if task.seed:
         task.seed += index
-    cdef Estimate estimate = estimate_task(&task, &batch.settings, NULL, worker)
+    cdef Estimate estimate = estimate_task(&task, &batch.parameters, NULL, worker)
     batch.scores[index], batch.rows_used[index] = estimate.value, estimate.n_rows
 
 
@@ -234,7 +213,7 @@ cdef class Table:
         return 0
 
     cdef int keep_memory(self, Call call) except -1:
-        self.memory = dismiss(&call.lead, NULL)
+        self.memory = release_worker(&call.lead, NULL)
         return call.check()
 
     cdef int share_scores(self, Py_ssize_t n_threads) except -1:
@@ -303,16 +282,16 @@ cdef class Table:
     def log_unit(self, Py_ssize_t index):
         return self.column(index).log_unit
 
-    cdef Settings settings_for(self, options) except *:
+    cdef Parameters parameters_for(self, options) except *:
         if self.has_infinity and self.scale != NORMAL:
             raise ValueError("infinities cannot be scaled")
-        cdef Settings settings
-        settings.k, settings.theiler = min(options.k, self.n_rows), min(options.theiler, 2**31)
-        settings.algorithm, settings.euclidean = options.algorithm, options.norm == "euclidean"
-        settings.scale = self.scale
-        settings.scores = NULL if self.shared is None else self.shared.scores
-        settings.times = NULL if self.times is None else <int32_t*>self.times.data
-        return settings
+        cdef Parameters parameters
+        parameters.k, parameters.theiler = min(options.k, self.n_rows), min(options.theiler, 2**31)
+        parameters.algorithm, parameters.euclidean = options.algorithm, options.norm == "euclidean"
+        parameters.scale = self.scale
+        parameters.scores = NULL if self.shared is None else self.shared.scores
+        parameters.times = NULL if self.times is None else <int32_t*>self.times.data
+        return parameters
 
     cdef Task plan_task(self, widths, Call call) except *:
         """A task on the table's columns in order."""
@@ -328,23 +307,23 @@ cdef class Table:
 
     def estimate(self, widths, options, Py_ssize_t n_threads, double[::1] local=None):
         cdef Call call = Call(n_threads)
-        cdef Settings settings = self.settings_for(options)
+        cdef Parameters parameters = self.parameters_for(options)
         cdef Task task = self.plan_task(widths, call)
         cdef double* terms = NULL if local is None else &local[0]
         cdef Estimate estimate
         with nogil:
-            estimate = estimate_task(&task, &settings, terms, &call.lead)
+            estimate = estimate_task(&task, &parameters, terms, &call.lead)
         call.check()
         return estimate.value, estimate.n_rows
 
     def radii(self, options, Py_ssize_t n_threads):
         cdef Call call = Call(n_threads)
-        cdef Settings settings = self.settings_for(options)
+        cdef Parameters parameters = self.parameters_for(options)
         cdef Task task = self.plan_task((self.n_columns, 0), call)
         cdef cnp.ndarray radii = np.empty(self.n_rows)
         cdef Estimate estimate
         with nogil:
-            estimate = measure_radii(&task, &settings, <double*>radii.data, &call.lead)
+            estimate = measure_radii(&task, &parameters, <double*>radii.data, &call.lead)
         call.check()
         return radii[:estimate.n_rows], estimate.value
 
@@ -355,7 +334,7 @@ cdef class Table:
         cdef Py_ssize_t count = len(tasks), n_columns = sum(widths), index
         cdef cnp.ndarray scores = np.empty(count), rows_used = np.empty(count, dtype=np.int32)
         cdef Batch batch = Batch(
-            self.plan_task(widths, call), self.settings_for(options), n_columns, self.n_rows,
+            self.plan_task(widths, call), self.parameters_for(options), n_columns, self.n_rows,
             <double*>scores.data, <int32_t*>rows_used.data,
         )
         cdef cnp.ndarray columns = checked_indices(tasks, count, n_columns, self.n_columns)
@@ -367,9 +346,10 @@ cdef class Table:
             seeds = np.ascontiguousarray(seeds, dtype=np.uint64).reshape(count)
             batch.first.seed = <const uint64_t*>cnp.PyArray_DATA(seeds)
 
-        cdef double work = self.n_rows * work_per_row(self.n_rows, n_columns, batch.settings.k) / 2
+        cdef Py_ssize_t k = batch.parameters.k
+        cdef double work = self.n_rows * work_per_row(self.n_rows, n_columns, k) / 2
         with nogil:
-            if work < WORTH_THREADS or (work < LONGEST_UNWATCHED and count >= 2 * n_threads):
+            if work < WORTH_THREADS or (work < LONGEST_UNPOLLED and count >= 2 * n_threads):
                 parallel_for(estimate_in_batch, &batch, count, work, &call.lead)
             else:
                 for index in range(count):

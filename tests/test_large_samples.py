@@ -55,6 +55,30 @@ def test_vectors_and_conditions_equal_scipy(shape, widths):
     assert_matches_scipy(shape, 1500, widths, None if shape == "unlike units" else "standard")
 
 
+def test_pairs_equal_scipy_past_the_largest_integer_grid():
+    n = 400_001
+    x, y = sample("gaussian", n, 2).T
+    assert ksgmi.mutual_info(x, y) == pytest.approx(pair_by_scipy(n), abs=1e-11)
+
+
+@cache
+def pair_by_scipy(n):
+    """Much faster than `by_scipy`, as each count is two bisections."""
+    table = oracle.scaled(sample("gaussian", n, 2), "normal")
+    table = table[table[:, 0].argsort()]
+    radius = cKDTree(table, balanced_tree=False).query(table, [4], p=np.inf)[0][:, 0]
+    total = digamma(3) + digamma(n)
+    for values in table.T:
+        # Each end is a little too wide, and then drawn in by the exact difference.
+        ascending = np.sort(values)
+        low = ascending.searchsorted(values - radius - 1e-12)
+        high = ascending.searchsorted(values + radius + 1e-12)
+        low += values - ascending[low] >= radius
+        high -= ascending[high - 1] - values >= radius
+        total -= digamma(high - low).mean()
+    return total
+
+
 def assert_paths_agree(x, y, **options):
     """Local terms come from the general path, and a plain pair's mean from its own."""
     terms = ksgmi.local_mutual_info(x, y, duplicates="keep", **options)

@@ -10,7 +10,7 @@ cdef interface.Status estimate_for_foreign_caller(
     start_worker(&lead, &status)
     lead.n_threads = options.n_threads
     cdef interface.Status outcome = estimate_variables(variables, n_rows, options, result, &lead)
-    free_blocks(dismiss(&lead, NULL))
+    free_blocks(release_worker(&lead, NULL))
     return outcome if status == RUNNING else interface.OUT_OF_MEMORY
 
 
@@ -50,11 +50,11 @@ cdef interface.Status estimate_variables(
             return interface.INFINITE_VALUE
 
     cdef Task task = Task(columns, numbers, &widths[0], 2, NULL, NULL)
-    cdef Settings settings = Settings(
+    cdef Parameters parameters = Parameters(
         options.k, min(options.theiler, n_rows), options.algorithm, options.euclidean, scale, NULL,
         NULL,
     )
-    result[0] = estimate_task(&task, &settings, NULL, worker).value
+    result[0] = estimate_task(&task, &parameters, NULL, worker).value
     return interface.OK if result[0] == result[0] else interface.TOO_FEW_ROWS
 
 

@@ -1,4 +1,6 @@
 # Memory handed out by moving a pointer through a few large blocks, and released all at once.
+#
+# Uses: platform.
 
 cdef extern from * nogil:
     """
@@ -36,7 +38,10 @@ cdef struct Arena:
 
 
 cdef void* allocate(Arena* arena, size_t count, size_t item_size) noexcept nogil:
-    """Return aligned memory, or set the status. Callers check that once, after several calls."""
+    """Return aligned memory for `count` items, or NULL with the status set. O(1).
+
+    Callers check `failed` once, after several calls.
+    """
     cdef size_t size = count * item_size
     if not KSGMI_SANITIZE:
         size = (size + CACHE_LINE - 1) & ~<size_t>(CACHE_LINE - 1)
@@ -69,9 +74,10 @@ cdef bint open_block(Arena* arena, size_t size) noexcept nogil:
 cdef inline int size_class(size_t size) noexcept nogil:
     """Which of the spare blocks are large enough, or -1."""
     cdef int step
-    for step in range(0 if KSGMI_SANITIZE else N_BLOCK_SIZES):
-        if size <= <size_t>SMALLEST_BLOCK << 2 * step:
-            return step
+    if not KSGMI_SANITIZE:
+        for step in range(N_BLOCK_SIZES):
+            if size <= <size_t>SMALLEST_BLOCK << 2 * step:
+                return step
     return -1
 
 
@@ -93,19 +99,21 @@ cdef Block* new_block(size_t size) noexcept nogil:
 
 
 cdef void free_blocks(Block* block) noexcept nogil:
+    """Free a list of blocks, or keep some as spares for later calls. O(blocks)."""
     cdef Block* following
     cdef int step, slot
     while block:
         following, step = block.next, size_class(block.size)
-        for slot in range(SPARES_PER_SIZE if step >= 0 else 0):
-            if block:
-                block = <Block*>swap_atomically(&spare_blocks[step][slot], block)
+        if step >= 0:
+            for slot in range(SPARES_PER_SIZE):
+                if block:
+                    block = <Block*>swap_atomically(&spare_blocks[step][slot], block)
         free(block)
         block = following
 
 
-cdef Block* hand_over(Arena* arena, Block* owned) noexcept nogil:
-    """Empty the arena into a list of blocks that the caller frees, and return the longer list."""
+cdef Block* detach_blocks(Arena* arena, Block* owned) noexcept nogil:
+    """Empty the arena into a list that the caller frees, and return the list. O(blocks)."""
     cdef Block* block
     while arena.first:
         block, arena.first = arena.first, arena.first.next
@@ -115,10 +123,12 @@ cdef Block* hand_over(Arena* arena, Block* owned) noexcept nogil:
 
 
 cdef inline int32_t* new_ints(Arena* arena, Py_ssize_t count) noexcept nogil:
+    """`allocate` for 32-bit integers."""
     return <int32_t*>allocate(arena, count, sizeof(int32_t))
 
 
 cdef inline double* new_reals(Arena* arena, Py_ssize_t count) noexcept nogil:
+    """`allocate` for doubles."""
     return <double*>allocate(arena, count, sizeof(double))
 
 

@@ -1,4 +1,6 @@
 # Arithmetic on a register of queries, written once for doubles and for 32-bit integers.
+#
+# Uses: nothing.
 
 cdef extern from "lanes.h" nogil:
     ctypedef struct Reals:
@@ -45,14 +47,17 @@ ctypedef fused Coordinate:
 
 
 cdef inline Reals reals_at(const double* values) noexcept nogil:
+    """A register of the doubles from an address on, which need not be aligned."""
     return (<const Reals*>values)[0]
 
 
 cdef inline Ints ints_at(const int32_t* values) noexcept nogil:
+    """A register of the integers from an address on, which need not be aligned."""
     return (<const Ints*>values)[0]
 
 
-cdef inline void fill(Lanes* lanes, Coordinate value) noexcept nogil:
+cdef inline void broadcast(Lanes* lanes, Coordinate value) noexcept nogil:
+    """Set every lane to one value."""
     if Lanes is Reals:
         lanes[0] = reals_of(value)
     else:
@@ -60,6 +65,7 @@ cdef inline void fill(Lanes* lanes, Coordinate value) noexcept nogil:
 
 
 cdef inline Lanes minus(Lanes a, Lanes b) noexcept nogil:
+    """a - b in each lane."""
     if Lanes is Reals:
         return reals_subtract(a, b)
     else:
@@ -67,6 +73,7 @@ cdef inline Lanes minus(Lanes a, Lanes b) noexcept nogil:
 
 
 cdef inline Lanes smaller(Lanes a, Lanes b) noexcept nogil:
+    """min(a, b) in each lane."""
     if Lanes is Reals:
         return reals_min(a, b)
     else:
@@ -74,6 +81,7 @@ cdef inline Lanes smaller(Lanes a, Lanes b) noexcept nogil:
 
 
 cdef inline Lanes larger(Lanes a, Lanes b) noexcept nogil:
+    """max(a, b) in each lane."""
     if Lanes is Reals:
         return reals_max(a, b)
     else:
@@ -81,6 +89,7 @@ cdef inline Lanes larger(Lanes a, Lanes b) noexcept nogil:
 
 
 cdef inline Lanes larger_magnitude(Lanes a, Lanes b) noexcept nogil:
+    """max(abs(a), abs(b)) in each lane."""
     if Lanes is Reals:
         return reals_max_abs(a, b)
     else:
@@ -96,4 +105,5 @@ cdef inline unsigned at_most(Lanes a, Lanes b) noexcept nogil:
 
 
 cdef inline int count_low_ones(unsigned bits) noexcept nogil:
+    """How many of the lowest bits are set before the first that is not."""
     return count_low_zeros(~bits)

@@ -1,4 +1,6 @@
 # Scalar arithmetic: the bits of a double, hashing, and exact sums of digamma values.
+#
+# Uses: lanes.
 
 cdef extern from * nogil:
     # Scaled values stay below 2**1020, so that no distance overflows or comes near FAR.
@@ -11,6 +13,7 @@ cdef extern from * nogil:
 cdef enum:
     PSI_TABLE_SIZE = 1 << 16
     LOW_BITS = 24
+    SEGMENT = 1024  # rows handled together, in buffers on the stack
 
 cdef int64_t[PSI_TABLE_SIZE] PSI
 
@@ -22,6 +25,7 @@ cdef struct Tally:
 
 
 cdef inline uint64_t bits_of(double value) noexcept nogil:
+    """A double's bits as an integer, which for positive values sorts as they do."""
     cdef uint64_t bits
     memcpy(&bits, &value, sizeof(bits))
     return bits
@@ -42,22 +46,31 @@ cdef inline uint64_t scramble(uint64_t state) noexcept nogil:
 
 
 cdef inline uint64_t random_bits(uint64_t stream, Py_ssize_t draw) noexcept nogil:
+    """Any draw of the SplitMix64 stream that starts at a given state."""
     return scramble(stream + <uint64_t>(draw + 1) * GOLDEN_GAMMA)
 
 
 cdef inline Py_ssize_t random_below(uint32_t bits, Py_ssize_t limit) noexcept nogil:
+    """Map 32 random bits to range(limit)."""
     return (bits * <uint64_t>limit) >> 32
+
+
+cdef inline Py_ssize_t count_segments(Py_ssize_t n) noexcept nogil:
+    """How many segments hold n rows."""
+    return (n + SEGMENT - 1) // SEGMENT
 
 
 cdef inline void gather(
     const Coordinate* table, const int32_t* indices, Py_ssize_t count, Coordinate* values
 ) noexcept nogil:
+    """values = table[indices], which may overwrite the indices. O(count)."""
     cdef Py_ssize_t item
     for item in range(count):
         values[item] = table[indices[item]]
 
 
 cdef inline int64_t to_fixed(double value) noexcept nogil:
+    """The nearest term to a value, in units of 1 / ONE."""
     return <int64_t>(value * ONE + copysign(0.5, value))
 
 
@@ -67,7 +80,11 @@ cdef void tabulate_psi() noexcept nogil:
         PSI[n] = to_fixed(digamma(<double>n))
 
 
+tabulate_psi()
+
+
 cdef inline int64_t psi(Py_ssize_t n) noexcept nogil:
+    """The digamma function of a count, as a term; 0 for a count of 0."""
     if n < PSI_TABLE_SIZE:
         return PSI[n]
     cdef double middle = n - 0.5
@@ -90,18 +107,21 @@ cdef inline int64_t total_psi(
 
 
 cdef inline void add_terms(Tally* tally, int64_t total, Py_ssize_t n_rows) noexcept nogil:
+    """Add the total of some rows' terms."""
     tally.high += total >> LOW_BITS
     tally.low += total & ((1 << LOW_BITS) - 1)
     tally.n_rows += n_rows
 
 
 cdef inline void add_equal_terms(Tally* tally, int64_t term, Py_ssize_t n_rows) noexcept nogil:
+    """Add the same term for each of some rows."""
     tally.high += (term >> LOW_BITS) * n_rows
     tally.low += (term & ((1 << LOW_BITS) - 1)) * n_rows
     tally.n_rows += n_rows
 
 
 cdef double mean_term(const Tally* tally) noexcept nogil:
+    """The mean of a tally of at least one row, in nats. O(1)."""
     # Carry first: the rounding below must not depend on how the terms were grouped.
     cdef int64_t high = tally.high + (tally.low >> LOW_BITS)
     cdef int64_t low = tally.low & ((1 << LOW_BITS) - 1)

@@ -1,13 +1,15 @@
 # Normal scores rounded to 32-bit integers. Twice as many fit a register, and one table look-up
 # counts the scores below any value. Rounding moves a distance by at most one unit, so a
-# comparison that is not within DOUBT units of a tie has the same outcome as on the scores.
+# comparison that is not within TOLERANCE units of a tie has the same outcome as on the scores.
+#
+# Uses: numbers, arena, workers.
 
 cdef enum:
     GRID_UNIT = 1 << 26
-    GRID_ROWS = 400_000  # beyond this, doubtful rows cost more than the integers save
+    GRID_ROWS = 400_000  # beyond this, ambiguous rows cost more than the integers save
     GRID_FAR = 10 * GRID_UNIT  # the scores stay below 5
-    GRID_BEYOND = 15 * GRID_UNIT
-    DOUBT = 2
+    GRID_PADDING_Y = 15 * GRID_UNIT
+    TOLERANCE = 2
 
 
 cdef struct Grid:
@@ -28,12 +30,13 @@ cdef inline int32_t to_grid(double score) noexcept nogil:
 cdef Grid* new_grid(
     const double* scores, Py_ssize_t n, Arena* arena, Worker* worker
 ) noexcept nogil:
+    """The grid of n ascending normal scores, or NULL if there are too many. O(n)."""
     if n > GRID_ROWS:
         return NULL
     cdef int32_t smallest_gap = to_grid(scores[n // 2]) - to_grid(scores[n // 2 - 1])
-    cdef int32_t edge = to_grid(scores[n - 1]) + 4 * DOUBT
+    cdef int32_t edge = to_grid(scores[n - 1]) + 4 * TOLERANCE
     cdef int shift = 0
-    while (2 << shift) + 4 * DOUBT <= smallest_gap:
+    while (2 << shift) + 4 * TOLERANCE <= smallest_gap:
         shift += 1
     cdef Grid* grid = <Grid*>allocate(arena, 1, sizeof(Grid))
     cdef int32_t* values = new_ints(arena, n)
@@ -50,12 +53,12 @@ cdef void fill_cells(void* context, Py_ssize_t segment, Worker* _worker) noexcep
     cdef Py_ssize_t first = segment * SEGMENT, end = min(first + SEGMENT, grid.n), rank
     cdef int32_t cell = 0, position, remote = -(2 << grid.shift)
     if first:
-        cell = ((to_grid(grid.exact[first - 1]) + grid.edge + DOUBT) >> grid.shift) + 1
+        cell = ((to_grid(grid.exact[first - 1]) + grid.edge + TOLERANCE) >> grid.shift) + 1
     for rank in range(first, end):
         grid.values[rank] = to_grid(grid.exact[rank])
     for rank in range(first, end):
         position = grid.values[rank] + grid.edge
-        while cell << grid.shift <= position + DOUBT:
+        while cell << grid.shift <= position + TOLERANCE:
             grid.cells[cell] = (rank << grid.rank_shift) + max(
                 (cell << grid.shift) - position, remote
             )
@@ -66,26 +69,30 @@ cdef void fill_cells(void* context, Py_ssize_t segment, Worker* _worker) noexcep
 
 
 cdef inline int32_t on_grid(const Grid* grid, int32_t value) noexcept nogil:
+    """A value's distance from the low edge of the grid, clipped to both edges."""
     return min(max(value, -grid.edge), grid.edge) + grid.edge
 
 
 cdef inline int32_t offset_in_cell(const Grid* grid, int32_t value) noexcept nogil:
+    """A value's distance from the start of its cell."""
     return on_grid(grid, value) & ((1 << grid.shift) - 1)
 
 
 cdef inline int32_t look_up(const Grid* grid, int32_t value) noexcept nogil:
+    """The rank of a value's nearest score and the distance from it, packed as in a cell."""
     return grid.cells[on_grid(grid, value) >> grid.shift] + offset_in_cell(grid, value)
 
 
 cdef inline int32_t nearest_rank(const Grid* grid, int32_t found) noexcept nogil:
     """The last rank whose score may be at most the value that was looked up."""
-    return (found + DOUBT) >> grid.rank_shift
+    return (found + TOLERANCE) >> grid.rank_shift
 
 
-cdef inline int32_t is_doubtful(const Grid* grid, int32_t found) noexcept nogil:
-    return (found + DOUBT) & ((1 << grid.rank_shift) - 1) <= 2 * DOUBT
+cdef inline int32_t is_ambiguous(const Grid* grid, int32_t found) noexcept nogil:
+    """Whether a value that was looked up is too near a score to tell which is larger."""
+    return (found + TOLERANCE) & ((1 << grid.rank_shift) - 1) <= 2 * TOLERANCE
 
 
 cdef inline int32_t count_between(const Grid* grid, int32_t low, int32_t high) noexcept nogil:
-    """How many scores lie beyond doubt between two values that were looked up."""
-    return ((high - DOUBT - 1) >> grid.rank_shift) - nearest_rank(grid, low)
+    """How many scores lie surely between two values that were looked up."""
+    return ((high - TOLERANCE - 1) >> grid.rank_shift) - nearest_rank(grid, low)

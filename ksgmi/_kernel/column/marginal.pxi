@@ -1,8 +1,9 @@
 # A column's scaled values in ascending order, and which of them lie within a radius of a point.
+#
+# Uses: lanes, numbers, arena.
 
 cdef enum:
     WINDOW = 8  # values compared at once; every marginal is padded by as many
-    SEGMENT = 1024  # rows handled together, in buffers on the stack
 
 
 cdef struct Buckets:
@@ -57,7 +58,7 @@ cdef Buckets plan_buckets(
 
 
 cdef Marginal* new_marginal(Arena* arena, Py_ssize_t n) noexcept nogil:
-    """Return a marginal whose values are still to be written and indexed."""
+    """Return a marginal of n values, which are still to be written and indexed. O(1)."""
     cdef Marginal* marginal = <Marginal*>allocate(arena, 1, sizeof(Marginal))
     cdef double* values = new_reals(arena, n + WINDOW)
     cdef Py_ssize_t place
@@ -72,6 +73,10 @@ cdef Marginal* new_marginal(Arena* arena, Py_ssize_t n) noexcept nogil:
 cdef void index_marginal(
     Marginal* marginal, const int32_t* level_start, Py_ssize_t n_levels, Arena* arena
 ) noexcept nogil:
+    """Build the buckets of a marginal whose values are written. O(n).
+
+    `level_start` lists where its `n_levels` runs of ties start, or is NULL without ties.
+    """
     cdef const double* values = marginal.values
     cdef Py_ssize_t n = marginal.n, segment, first, count, place
     cdef Buckets buckets = plan_buckets(values, n, level_start, n_levels)
@@ -92,10 +97,6 @@ cdef void index_marginal(
         highest = max(highest, start[place])
         start[place] = highest
     marginal.buckets, marginal.bucket_start = buckets, start
-
-
-cdef inline Py_ssize_t count_segments(Py_ssize_t n) noexcept nogil:
-    return (n + SEGMENT - 1) // SEGMENT
 
 
 cdef inline Py_ssize_t bisect(
@@ -187,7 +188,10 @@ cdef void find_intervals(
     const Marginal* marginal, const double* centres, const double* radii, Py_ssize_t count,
     int32_t* low, int32_t* high,
 ) noexcept nogil:
-    """For up to SEGMENT points, find the places [low, high) strictly within their radii."""
+    """For up to SEGMENT points, find the places [low, high) strictly within their radii.
+
+    O(1) for each point, or O(log n) in a crowded bucket.
+    """
     cdef double[SEGMENT] limits
     cdef Py_ssize_t point
     for point in range(count):

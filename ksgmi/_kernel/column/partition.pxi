@@ -1,4 +1,6 @@
 # Rows grouped by equal values in some columns: classes of labels, runs of ties, repeated records.
+#
+# Uses: arena, workers, ranking.
 
 cdef struct Partition:
     Py_ssize_t n_rows, n_groups
@@ -7,10 +9,12 @@ cdef struct Partition:
 
 
 cdef inline Partition undivided(Py_ssize_t n_rows) noexcept nogil:
+    """The partition with all rows in one group."""
     return Partition(n_rows, 1, NULL, NULL)
 
 
 cdef Partition copy_of(const Partition* partition, Arena* arena) noexcept nogil:
+    """A copy that can be refined without changing the original. O(n)."""
     cdef Partition copy = partition[0]
     if copy.group:
         copy.group, copy.size = new_ints(arena, copy.n_rows), new_ints(arena, copy.n_rows)
@@ -23,7 +27,10 @@ cdef Partition copy_of(const Partition* partition, Arena* arena) noexcept nogil:
 cdef void refine(
     Partition* partition, const Column* shared, Arena* arena, Worker* worker
 ) noexcept nogil:
-    """Split every group by the levels of a column. The first call allocates from `arena`."""
+    """Split every group by the levels of a column. O(n).
+
+    The first call allocates the partition's arrays from `arena`.
+    """
     cdef Column column = shared[0]
     cdef Py_ssize_t n_rows = partition.n_rows, place, row
     cdef int32_t level, old, n_groups = 0
@@ -72,7 +79,7 @@ cdef void refine(
 
 
 cdef int32_t* group_starts(const Partition* partition, Arena* arena) noexcept nogil:
-    """Where each group starts, and the last one ends, once rows are sorted by group."""
+    """Where each group starts, and the last one ends, once rows are sorted by group. O(groups)."""
     cdef int32_t* start = new_ints(arena, partition.n_groups + 1)
     cdef Py_ssize_t group
     if start:
@@ -85,7 +92,7 @@ cdef int32_t* group_starts(const Partition* partition, Arena* arena) noexcept no
 
 
 cdef int32_t* one_row_per_group(const Partition* partition, Arena* arena) noexcept nogil:
-    """The first row of each group."""
+    """The first row of each group of a partition that has been refined. O(n)."""
     cdef int32_t* first = new_ints(arena, partition.n_groups)
     cdef Py_ssize_t row
     if first:
@@ -97,7 +104,7 @@ cdef int32_t* one_row_per_group(const Partition* partition, Arena* arena) noexce
 cdef void sort_by_group(
     const Partition* partition, const Column* column, int32_t* order, double* values, Arena* arena
 ) noexcept nogil:
-    """List the rows, and their values if wanted, by group and then in a column's order."""
+    """List the rows, and their values if wanted, by group and then in a column's order. O(n)."""
     cdef Py_ssize_t n = partition.n_rows, place, target
     cdef int32_t row
     if not partition.group:
@@ -122,11 +129,11 @@ cdef void sort_by_group(
     arena.top = mark
 
 
-cdef void count_group_mates(
+cdef void count_in_groups(
     const Partition* partition, const int32_t* times, Py_ssize_t window, int32_t* counts,
     Arena* arena,
 ) noexcept nogil:
-    """For each row, count itself and the rows of its group that are outside its time window."""
+    """For each row, count itself and the rows of its group outside its time window. O(n)."""
     cdef Py_ssize_t n = partition.n_rows, row, first = 0, end = 0
     cdef const int32_t* group = partition.group
     for row in range(n):

@@ -1,4 +1,6 @@
 # From the caller's memory to columns that are ranked and, where they are complete, scaled.
+#
+# Uses: arena, workers, ranking, scaling.
 
 cdef enum:
     ROWS_PER_READ = 32
@@ -25,6 +27,11 @@ cdef void prepare_columns(
     Column* columns, const Source* sources, Py_ssize_t n_columns, Scale scale,
     const NormalScores* known, Worker* worker,
 ) noexcept nogil:
+    """Rank columns from the caller's memory, and scale those that are complete.
+
+    `n_rows` and `is_label` must be set, and the rest zero. `known` is as for `write_scaled`. The
+    results are in the stores of the worker and its team. O(n log n) for each column.
+    """
     cdef Py_ssize_t n_rows = columns[0].n_rows, per_step = 1
     if n_rows <= MOST_ROWS_TO_SHARE_READS and not is_contiguous(sources[0]):
         per_step = min(<Py_ssize_t>COLUMNS_PER_READ, max(n_columns // (2 * worker.n_threads), 1))

@@ -1,4 +1,6 @@
-# Sorting a column once, and deriving from that the order of any choice of its rows.
+# A column's order and its ties, from one sort.
+#
+# Uses: lanes, numbers, arena, workers, marginal, grid.
 
 cdef extern from * nogil:
     const uint64_t SIGN_BIT "(UINT64_C(1) << 63)"
@@ -33,10 +35,12 @@ cdef struct Column:
 
 
 cdef inline Py_ssize_t level_at(const Column* column, Py_ssize_t place) noexcept nogil:
+    """The level of the row at a place; `n_levels` if it is missing."""
     return column.level[place] if column.level else min(place, column.n)
 
 
 cdef inline Py_ssize_t level_size(const Column* column, Py_ssize_t level) noexcept nogil:
+    """The number of rows in a level; for level `n_levels`, of missing rows."""
     if column.level:
         return column.level_start[level + 1] - column.level_start[level]
     return 1 if level < column.n else column.n_rows - column.n
@@ -52,7 +56,11 @@ cdef inline uint64_t sort_key(double value) noexcept nogil:
 cdef void rank_column(
     Column* column, const double* values, bint keep_raw, Worker* worker
 ) noexcept nogil:
-    """Sort a column whose `n_rows` is set. Tied rows keep their order."""
+    """Fill in a column's order, ranks and levels from its values by row. O(n log n).
+
+    `n_rows` and `is_label` must be set. Tied rows keep their order, and the arrays are in the
+    worker's store. `keep_raw` keeps the sorted values too.
+    """
     cdef Py_ssize_t n_rows = column.n_rows, n = 0, n_collisions = 0, place
     cdef uint64_t* keys = <uint64_t*>allocate(&worker.scratch, n_rows, sizeof(uint64_t))
     cdef int32_t* order = new_ints(&worker.store, n_rows)
@@ -77,7 +85,7 @@ cdef void rank_column(
     for place in range(1, n):
         n_collisions += keys[place] ^ keys[place - 1] <= row_mask
     column.order, column.rank, column.n = order, rank, n
-    forget_ties(column)
+    mark_tie_free(column)
 
     cdef double* raw
     if keep_raw or n_collisions:
@@ -89,7 +97,7 @@ cdef void rank_column(
                 return
             raw[place] = values[order[place]]
         if n_collisions:
-            untangle(keys, row_mask, values, raw, order, n)
+            sort_collisions(keys, row_mask, values, raw, order, n)
         if n_collisions and not stopped(worker, 2.0 * n):
             find_ties(column, raw, &worker.store)
         column.raw = raw if keep_raw else NULL
@@ -101,6 +109,7 @@ cdef void rank_column(
 cdef void invert(
     const int32_t* order, int32_t* inverse, Py_ssize_t n, Worker* worker
 ) noexcept nogil:
+    """Write the inverse of a permutation of range(n). O(n)."""
     cdef Py_ssize_t segment, place
     for segment in range(count_segments(n)):
         if stopped(worker, 5.0 * SEGMENT):
@@ -109,7 +118,7 @@ cdef void invert(
             inverse[order[place]] = place
 
 
-cdef void untangle(
+cdef void sort_collisions(
     uint64_t* keys, uint64_t row_mask, const double* values, double* raw, int32_t* order,
     Py_ssize_t n,
 ) noexcept nogil:
@@ -134,16 +143,17 @@ cdef void untangle(
         place = end + 1
 
 
-cdef inline void forget_ties(Column* column) noexcept nogil:
+cdef inline void mark_tie_free(Column* column) noexcept nogil:
+    """Make each of a column's n values a level of its own."""
     column.level = column.level_start = NULL
     column.n_levels = column.n
     column.smallest_level = column.largest_level = 1
 
 
 cdef void find_ties(Column* column, const Coordinate* ascending, Arena* arena) noexcept nogil:
-    """Number the levels of a column, given its values, or stand-ins for them, by place."""
+    """Number a column's levels, given its values, or stand-ins for them, by place. O(n)."""
     cdef Py_ssize_t n = column.n, n_levels = 1, place
-    forget_ties(column)
+    mark_tie_free(column)
     for place in range(1, n):
         n_levels += ascending[place] != ascending[place - 1]
     if n_levels >= n:
@@ -169,7 +179,7 @@ cdef void find_ties(Column* column, const Coordinate* ascending, Arena* arena) n
 
 
 cdef uint64_t fingerprint(const Column* column) noexcept nogil:
-    """A hash of the rows' levels. A column ranked in reverse has its negative."""
+    """A hash of the rows' levels. A column ranked in reverse has its negative. O(n)."""
     cdef Py_ssize_t place
     cdef uint64_t total = 0
     for place in range(column.n):
@@ -177,90 +187,3 @@ cdef uint64_t fingerprint(const Column* column) noexcept nogil:
             2 * level_at(column, place) + 1 - column.n_levels
         )
     return total
-
-
-cdef void take_rows(
-    Column* column, const int32_t* rows, Py_ssize_t n_rows, Worker* worker
-) noexcept nogil:
-    """Replace a column by the listed rows, ranked as if they had been passed alone."""
-    cdef Arena* arena = &worker.scratch
-    cdef Column old = column[0]
-    cdef Py_ssize_t row, level, place
-    cdef int32_t* next_place = new_ints(arena, old.n_levels + 2)
-    cdef int32_t* level_by_place = new_ints(arena, n_rows)
-    if not renew(column, n_rows, arena):
-        return
-    memset(next_place, 0, (old.n_levels + 2) * sizeof(int32_t))
-    for row in range(n_rows):
-        if stopped_at(worker, row):
-            return
-        column.rank[row] = level_at(&old, old.rank[rows[row]])
-        next_place[column.rank[row] + 1] += 1
-    for level in range(old.n_levels):
-        next_place[level + 1] += next_place[level]
-    column.n = next_place[old.n_levels]
-    for row in range(n_rows):
-        if stopped_at(worker, row):
-            return
-        level = column.rank[row]
-        place = next_place[level]
-        next_place[level] += 1
-        column.order[place], column.rank[row], level_by_place[place] = row, place, level
-    for place in range(column.n if old.raw else 0):
-        if stopped_at(worker, place):
-            return
-        column.raw[place] = old.raw[old.rank[rows[column.order[place]]]]
-    find_ties(column, <const int32_t*>level_by_place, arena)
-
-
-cdef void filter_rows(
-    Column* column, const int32_t* new_number, Py_ssize_t n_rows, Worker* worker
-) noexcept nogil:
-    """A faster `take_rows` without ties. Rows to leave out are numbered -1."""
-    cdef Arena* arena = &worker.scratch
-    cdef Column old = column[0]
-    cdef Py_ssize_t place, kept = 0
-    cdef int32_t row
-    if not renew(column, n_rows, arena):
-        return
-    cdef int32_t* order = column.order
-    cdef double* raw = column.raw
-    for place in range(old.n):
-        if stopped_at(worker, place):
-            return
-        row = new_number[old.order[place]]
-        order[kept] = row
-        if raw:
-            raw[kept] = old.raw[place]
-        kept += row >= 0
-    invert(order, column.rank, n_rows, worker)
-    forget_ties(column)
-
-
-cdef bint renew(Column* column, Py_ssize_t n_rows, Arena* arena) noexcept nogil:
-    # The spare item takes the writes of `filter_rows` for rows that it leaves out.
-    column.n_rows = column.n = n_rows
-    column.order = new_ints(arena, n_rows + 1)
-    column.rank = new_ints(arena, n_rows)
-    column.raw = new_reals(arena, n_rows + 1) if column.raw else NULL
-    column.marginal, column.grid = NULL, NULL
-    return not failed(arena)
-
-
-cdef void shuffle_rows(Column* column, uint64_t seed, Worker* worker) noexcept nogil:
-    """Permute the rows of a complete column, alike for all columns given the same seed."""
-    cdef Py_ssize_t n = column.n, row, other
-    cdef int32_t* order = new_ints(&worker.scratch, n)
-    cdef int32_t* rank = new_ints(&worker.scratch, n)
-    cdef const int32_t* old_rank = column.rank
-    if failed(&worker.scratch):
-        return
-    seed = scramble(seed)
-    for row in range(n):
-        order[row] = random_below(random_bits(seed, row) >> 32, row + 1)
-    for row in range(n):
-        other = order[row]
-        rank[row] = rank[other]
-        rank[other] = old_rank[row]
-    invert(rank, order, n, worker)
-    column.order, column.rank = order, rank

@@ -1,4 +1,6 @@
 # From ranks to the values between which distances are measured.
+#
+# Uses: numbers, arena, workers, marginal, grid, ranking.
 
 cdef enum Scale:
     NORMAL
@@ -38,6 +40,7 @@ cdef void score_segment(void* context, Py_ssize_t segment, Worker* _worker) noex
 
 
 cdef NormalScores* new_normal_scores(Py_ssize_t n, Arena* arena, Worker* worker) noexcept nogil:
+    """The normal scores of n > 1 rows with their index and grid, or NULL on failure. O(n)."""
     cdef NormalScores* scores = <NormalScores*>allocate(arena, 1, sizeof(NormalScores))
     cdef Marginal* marginal = new_marginal(arena, n)
     if failed(arena):
@@ -51,21 +54,24 @@ cdef NormalScores* new_normal_scores(Py_ssize_t n, Arena* arena, Worker* worker)
 
 
 cdef inline bint shares_scores(const Column* column, Scale scale) noexcept nogil:
+    """Whether a column's scaled values are the plain normal scores of its length."""
     return scale == NORMAL and not column.level
 
 
 cdef inline bint is_unscalable(const Column* column) noexcept nogil:
+    """Whether a column has infinities under a scale that needs finite values."""
     return column.raw != NULL and column.has_infinity
 
 
 cdef inline bint needs_scaling(const Column* column) noexcept nogil:
+    """Whether a column holds numbers that vary and have no marginal yet."""
     return not column.is_label and not column.marginal and column.n_levels > 1
 
 
 cdef double write_scaled(
     const Column* column, Scale scale, const NormalScores* known, double* values
 ) noexcept nogil:
-    """Write a column's scaled values by place, and return the log of what divided them.
+    """Write a column's scaled values by place, and return the log of what divided them. O(n).
 
     `known` is NULL, or normal scores for as many rows, which saves computing most of them.
     """
@@ -112,7 +118,10 @@ cdef double standardize(const double* raw, Py_ssize_t n, double* values) noexcep
 cdef void scale_column(
     Column* column, Scale scale, const NormalScores* known, Arena* arena, Worker* worker
 ) noexcept nogil:
-    """Give a complete column a marginal of its own."""
+    """Give a complete column a marginal of its own, allocated from `arena`. O(n).
+
+    Tied rows are dithered, which reorders them in `order` and `rank`.
+    """
     cdef Marginal* marginal = new_marginal(arena, column.n)
     if not marginal:
         return

@@ -1,8 +1,9 @@
 # How many rows of a space, the row itself included, lie strictly within each row's radius.
+#
+# Uses: lanes, numbers, arena, workers, nearest, space, points, tree, boxes, sample, radii.
 
 cdef struct Balls:
     # Radii and counts are by row. Rows with a negative radius keep the count they have.
-    const Sample* sample
     const double* radii
     int32_t* counts
     Forest forest
@@ -19,17 +20,22 @@ cdef struct Windows:
 cdef void count_within(
     const Sample* sample, const Space* space, const double* radii, int32_t* counts, Worker* worker
 ) noexcept nogil:
+    """Count, for each row with a positive radius, the rows of a space strictly within it.
+
+    The row itself is included, and the others of its Theiler window are not. Other rows keep their
+    counts. The cost is that of `count_in_boxes` or of a tree walk, plus O(d n window).
+    """
     cdef Mark mark = worker.scratch.top
     cdef Balls balls
-    if needs_squares(space, sample.settings) or not suits_boxes(space):
-        balls.sample, balls.radii, balls.counts = sample, radii, counts
-        plant_forest(&balls.forest, sample, space, worker)
+    if needs_squares(space) or not suits_boxes(space):
+        balls.radii, balls.counts = radii, counts
+        build_search_forest(&balls.forest, space, worker)
         parallel_for(
             count_from_leaf, &balls, balls.forest.n_leaves,
             LEAF_ROWS * work_per_row(sample.n, 2 * space.n_numbers, 0), worker,
         )
     else:
-        count_in_boxes(sample, space, radii, counts, worker)
+        count_in_boxes(space, radii, counts, worker)
     worker.scratch.top = mark
     if sample.times and not failed(&worker.scratch):
         subtract_windows(sample, space, radii, counts, worker)
@@ -85,7 +91,7 @@ cdef Reals count_on_walk(Walk* walk, Points points, const Reals* query, Reals li
                 block = block_of(&points, node.start, node.end)
                 for batch in range(count_batches(node.end - node.start)):
                     first = node.start + batch * BATCH
-                    measure(&points, query, block, first, 0, points.d, distances)
+                    batch_distances(&points, query, block, first, 0, points.d, distances)
                     for other in range(BATCH):
                         if first + other < node.end:
                             total = reals_add(total, one_if_within(distances[other], limit))
@@ -99,25 +105,26 @@ cdef void subtract_windows(
     """Take the other rows of each row's Theiler window back out of its count."""
     cdef Py_ssize_t n = sample.n, row
     cdef Windows windows = Windows(
-        sample, radii, counts, plan_points(sample, space, &worker.scratch),
+        sample, radii, counts, plan_points(space, &worker.scratch),
         new_reals(&worker.scratch, n + SPARE_POINTS),
     )
     if failed(&worker.scratch):
         return
     memset(windows.classes, 0, (n + SPARE_POINTS) * sizeof(double))
-    place_points(&windows.points, sample, space, NULL, 0, n)
-    for row in range(n if space.classes.group else 0):
-        windows.classes[row] = space.classes.group[row]
+    place_points(&windows.points, space, NULL, 0, n)
+    if space.classes.group:
+        for row in range(n):
+            windows.classes[row] = space.classes.group[row]
     parallel_for(
         subtract_window, &windows, (n + N_REALS - 1) // N_REALS,
-        50.0 + min(sample.settings.theiler, n) * (2 + space.n_numbers), worker,
+        50.0 + min(sample.parameters.theiler, n) * (2 + space.n_numbers), worker,
     )
 
 
 cdef void subtract_window(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
     cdef Windows* windows = <Windows*>context
     cdef Points points = windows.points
-    cdef Py_ssize_t n = windows.sample.n, window = windows.sample.settings.theiler
+    cdef Py_ssize_t n = windows.sample.n, window = windows.sample.parameters.theiler
     cdef Py_ssize_t row = step * N_REALS, n_lanes = min(<Py_ssize_t>N_REALS, n - row)
     cdef Reals* query = <Reals*>allocate(&worker.scratch, points.d, sizeof(Reals))
     cdef PointBlock block = block_of(&points, 0, n)
@@ -133,7 +140,7 @@ cdef void subtract_window(void* context, Py_ssize_t step, Worker* worker) noexce
         )
     load_queries(&points, block, row, query)
     while first < min(row + n_lanes + window, n):
-        measure(&points, query, block, first, 0, points.d, distances)
+        batch_distances(&points, query, block, first, 0, points.d, distances)
         for other in range(BATCH):
             distance = by_window(
                 points.times + row, points.times[first + other], window, distances[other], far

@@ -1,4 +1,6 @@
 # From a list of prepared columns to a number.
+#
+# Uses: numbers, arena, workers, ranking, subsets, sample, pair, terms.
 
 cdef struct Task:
     # The columns are those of each variable in turn, and then those of the condition.
@@ -15,14 +17,14 @@ cdef struct Estimate:
     Py_ssize_t n_rows
 
 
-cdef bint draw_sample(
-    Sample* sample, const Task* task, const Settings* settings, Worker* worker
+cdef bint load_sample(
+    Sample* sample, const Task* task, const Parameters* parameters, Worker* worker
 ) noexcept nogil:
     cdef Py_ssize_t n_rows = task.table[task.columns[0]].n_rows, n_columns = 0, variable, index
     for variable in range(task.n_variables + 1):
         n_columns += task.widths[variable]
     cdef Column* columns = <Column*>allocate(&worker.scratch, n_columns, sizeof(Column))
-    sample[0] = Sample(settings, columns, n_rows, n_columns, task.n_variables, NULL, NULL)
+    sample[0] = Sample(parameters, columns, n_rows, n_columns, task.n_variables, NULL, NULL)
     if not columns:
         return False
     index = 0
@@ -33,11 +35,12 @@ cdef bint draw_sample(
             if task.source_rows and variable == 0:
                 take_rows(&columns[index], task.source_rows, n_rows, worker)
             index += 1
-    if failed(&worker.scratch) or not settle_sample(sample, worker):
+    if failed(&worker.scratch) or not reduce_sample(sample, worker):
         return False
-    for index in range(sample.n_columns if task.seed else 0):
-        if columns[index].variable == 0:
-            shuffle_rows(&columns[index], task.seed[0], worker)
+    if task.seed:
+        for index in range(sample.n_columns):
+            if columns[index].variable == 0:
+                shuffle_rows(&columns[index], task.seed[0], worker)
     return not failed(&worker.scratch)
 
 
@@ -49,26 +52,29 @@ cdef bint is_plain_pair(const Sample* sample) noexcept nogil:
 
 
 cdef Estimate estimate_task(
-    const Task* task, const Settings* settings, double* local, Worker* worker
+    const Task* task, const Parameters* parameters, double* local, Worker* worker
 ) noexcept nogil:
     """Estimate the variables' total correlation, which for two is their mutual information.
 
-    If `local` is not NULL, the terms of the rows used are written there.
+    If `local` is not NULL, the terms of the rows used are written there, by table row.
+    O(tally_pair) for a plain pair and O(compute_terms) otherwise.
     """
     cdef Sample sample
     cdef Tally tally = Tally(0, 0, 0)
     cdef Terms terms
     cdef Py_ssize_t row
-    if not draw_sample(&sample, task, settings, worker):
+    if not load_sample(&sample, task, parameters, worker):
         return Estimate(NAN, sample.n)
     if sample.n_variables < 2:
-        for row in range(sample.n if local else 0):
-            local[table_row(&sample, row)] = 0
+        if local:
+            for row in range(sample.n):
+                local[table_row(&sample, row)] = 0
         return Estimate(0, sample.n)
 
     if is_plain_pair(&sample) and not local:
         tally_pair(
-            &sample.columns[0], &sample.columns[1], settings.k, settings.algorithm, &tally, worker
+            &sample.columns[0], &sample.columns[1], parameters.k, parameters.algorithm, &tally,
+            worker,
         )
     elif window_leaves_neighbours(&sample):
         compute_terms(&terms, &sample, worker)
@@ -79,14 +85,15 @@ cdef Estimate estimate_task(
 
 cdef bint window_leaves_neighbours(const Sample* sample) noexcept nogil:
     """Whether every row has k others outside its Theiler window."""
-    cdef Py_ssize_t n = sample.n, window = sample.settings.theiler, first = 0, end = 0, row
-    for row in range(n if sample.times else 0):
-        while end < n and sample.times[end] - sample.times[row] <= window:
-            end += 1
-        while sample.times[row] - sample.times[first] > window:
-            first += 1
-        if n - (end - first) < sample.settings.k:
-            return False
+    cdef Py_ssize_t n = sample.n, window = sample.parameters.theiler, first = 0, end = 0, row
+    if sample.times:
+        for row in range(n):
+            while end < n and sample.times[end] - sample.times[row] <= window:
+                end += 1
+            while sample.times[row] - sample.times[first] > window:
+                first += 1
+            if n - (end - first) < sample.parameters.k:
+                return False
     return True
 
 
@@ -97,21 +104,25 @@ cdef void tally_terms(const Terms* terms, Tally* tally, double* local) noexcept 
     cdef Py_ssize_t n = terms.sample.n, row
     for row in range(n):
         add_terms(&total, values[row] * (roles[row] != LEFT_OUT), roles[row] != LEFT_OUT)
-    for row in range(n if local else 0):
-        if roles[row] != LEFT_OUT:
-            local[table_row(terms.sample, row)] = <double>values[row] / ONE
+    if local:
+        for row in range(n):
+            if roles[row] != LEFT_OUT:
+                local[table_row(terms.sample, row)] = <double>values[row] / ONE
     tally[0] = total
 
 
 cdef Estimate measure_radii(
-    const Task* task, const Settings* settings, double* radii, Worker* worker
+    const Task* task, const Parameters* parameters, double* radii, Worker* worker
 ) noexcept nogil:
-    """Write the radii of the rows used, and return the mean of psi(class size) - psi(k)."""
+    """Write the radii of the rows used, and return the mean of psi(class size) - psi(k).
+
+    O(search_space).
+    """
     cdef Sample sample
     cdef Terms terms
     cdef Tally tally = Tally(0, 0, 0)
     cdef Py_ssize_t row
-    if not draw_sample(&sample, task, settings, worker) or not window_leaves_neighbours(&sample):
+    if not load_sample(&sample, task, parameters, worker) or not window_leaves_neighbours(&sample):
         return Estimate(NAN, 0)
     start_terms(&terms, &sample, worker)
     if failed(&worker.scratch) or not terms.joint.n_numbers:

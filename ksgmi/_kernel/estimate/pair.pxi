@@ -1,30 +1,32 @@
 # Mutual information of any two columns of numbers, on strips of doubles.
 #
 # No one strip width suits data whose density differs wildly between the axes, as with heavy tails
-# or unlike units. Queries that would scan far along their strip, or across many strips, are put
-# off to a pass on narrower or wider strips. The search is exact, so this changes only its speed.
+# or unlike units. Queries that would scan far along their strip, or across many strips, are
+# deferred to a pass on narrower or wider strips. The search is exact, so only its speed changes.
+#
+# Uses: lanes, numbers, arena, workers, marginal, ranking, partition, nearest, strips, pair_grid.
 
 cdef extern from * nogil:
-    const double BEYOND "0x1p1022"
+    const double PADDING_Y "0x1p1022"
 
 cdef enum:
     FIRST_PASS = 0
-    TURNED_PASS = 1
-    NO_PASS = 255  # for a row that needs no search, or a way of putting off that is closed
+    TRANSPOSED_PASS = 1
+    NO_PASS = 255  # for a row that needs no search, or a pass that is not available
     WIDTH_FACTOR = 12
     NARROWEST = 16
     TOO_MANY_ROWS = 260  # along a strip, plus the next for each neighbour sought
     ROWS_PER_NEIGHBOUR = 4
     TOO_MANY_STRIPS = 24
-    PASS_COST = 8  # laying new strips costs as much as meeting this many candidates per row
+    PASS_COST = 8  # building new strips costs as much as scanning this many candidates per row
 
 
-cdef struct Outcome:
-    # What a sweep over one segment found, and how many candidates the rows it put off may cost.
+cdef struct SweepResult:
+    # What a sweep over one segment found, and how many candidates the rows it deferred may cost.
     int64_t total
     Py_ssize_t n_rows
     double narrower_cost, wider_cost
-    Span put_off  # the positions between which those rows lie
+    Span deferred  # the positions between which those rows lie
 
 
 cdef struct Pair:
@@ -34,7 +36,7 @@ cdef struct Pair:
     int algorithm
     Tally* tally
     Strips strips
-    Outcome* outcomes
+    SweepResult* outcomes
     uint8_t* passes  # the pass that is to search each row
     uint8_t current, narrower, wider, n_passes
     bint searches_all
@@ -48,13 +50,14 @@ cdef struct Radii:
 cdef void tally_pair(
     const Column* x, const Column* y, Py_ssize_t k, int algorithm, Tally* tally, Worker* worker
 ) noexcept nogil:
+    """Add the terms of two complete, scaled columns to an empty tally. About O(n k)."""
     if algorithm == 1 and x.grid and y.grid and tally_on_grid(x, y, k, tally, worker):
         return
     if y.n_levels < x.n_levels:
         x, y = y, x  # a run of ties makes an ideal strip
     cdef Pair pair
     pair.x, pair.y, pair.k, pair.algorithm, pair.tally = x, y, k, algorithm, tally
-    pair.passes, pair.n_passes = <uint8_t*>allocate(&worker.scratch, x.n, 1), TURNED_PASS + 1
+    pair.passes, pair.n_passes = <uint8_t*>allocate(&worker.scratch, x.n, 1), TRANSPOSED_PASS + 1
     if not pair.passes:
         return
     memset(pair.passes, FIRST_PASS, x.n)
@@ -63,30 +66,32 @@ cdef void tally_pair(
     if tally.n_rows == x.n or failed(&worker.scratch):
         return
     cdef Py_ssize_t width = strip_width(x.n, k)
-    cdef bint turn = y.largest_level > width and set_aside_runs(&pair, width)
-    pair.searches_all = not turn and tally.n_rows == 0
+    cdef bint transposes = y.largest_level > width and defer_long_runs(&pair, width)
+    pair.searches_all = not transposes and tally.n_rows == 0
     run_pass(&pair, FIRST_PASS, width, x.level != NULL, True, True, worker)
-    if turn:
+    if transposes:
         pair.x, pair.y = y, x
-        run_pass(&pair, TURNED_PASS, width, True, True, True, worker)
+        run_pass(&pair, TRANSPOSED_PASS, width, True, True, True, worker)
 
 
-cdef bint set_aside_runs(Pair* pair, Py_ssize_t width) noexcept nogil:
-    """Long runs of ties in y lie across the strips. Give them a turned pass, if that pays."""
+cdef bint defer_long_runs(Pair* pair, Py_ssize_t width) noexcept nogil:
+    """Long runs of ties in y lie across the strips. Give them a transposed pass, if that pays."""
     cdef const Column* y = pair.y
-    cdef Py_ssize_t level, place, size, n_unsettled
+    cdef Py_ssize_t level, place, size, n_to_search
     cdef double cost = 0
     for level in range(y.n_levels):
-        size, n_unsettled = level_size(y, level), 0
-        for place in range(y.level_start[level], y.level_start[level + 1] if size > width else 0):
-            n_unsettled += pair.passes[y.order[place]] == FIRST_PASS
-        cost += <double>n_unsettled / N_REALS * size * width / y.n
+        size, n_to_search = level_size(y, level), 0
+        if size > width:
+            for place in range(y.level_start[level], y.level_start[level + 1]):
+                n_to_search += pair.passes[y.order[place]] == FIRST_PASS
+        cost += <double>n_to_search / N_REALS * size * width / y.n
     if cost <= y.n:
         return False
     for level in range(y.n_levels):
         size = level_size(y, level)
-        for place in range(y.level_start[level], y.level_start[level + 1] if size > width else 0):
-            pair.passes[y.order[place]] |= TURNED_PASS
+        if size > width:
+            for place in range(y.level_start[level], y.level_start[level + 1]):
+                pair.passes[y.order[place]] |= TRANSPOSED_PASS
     return True
 
 
@@ -129,21 +134,24 @@ cdef void run_pass(
     cdef Py_ssize_t n = pair.x.n, index
     cdef uint8_t narrower = pair.n_passes, wider = pair.n_passes + 1
     pair.n_passes += 2
-    lay_strips(
+    build_strips(
         &pair.strips, pair.x, pair.y, <const double*>pair.x.marginal.values,
-        <const double*>pair.y.marginal.values, <double>BEYOND, width, whole_levels, worker,
+        <const double*>pair.y.marginal.values, <double>PADDING_Y, width, whole_levels, worker,
     )
     if failed(&worker.scratch):
         return
-    pair.outcomes = <Outcome*>allocate(&worker.scratch, pair.strips.n_segments, sizeof(Outcome))
+    pair.outcomes = <SweepResult*>allocate(
+        &worker.scratch, pair.strips.n_segments, sizeof(SweepResult)
+    )
     may_narrow &= whole_levels or width > NARROWEST
-    cdef Outcome left = sweep(
+    cdef SweepResult left = sweep(
         pair, number, narrower if may_narrow else NO_PASS, wider if may_widen else NO_PASS, worker
     )
     cdef double affordable = <double>PASS_COST * n
-    for index in range(0 if failed(&worker.scratch) else pair.strips.n_segments):
-        pair.strips.segments[index].start = pair.outcomes[index].put_off.low
-        pair.strips.segments[index].end = pair.outcomes[index].put_off.high
+    if not failed(&worker.scratch):
+        for index in range(pair.strips.n_segments):
+            pair.strips.segments[index].start = pair.outcomes[index].deferred.low
+            pair.strips.segments[index].end = pair.outcomes[index].deferred.high
     if 0 < left.narrower_cost <= affordable:
         sweep(pair, narrower, NO_PASS, NO_PASS, worker)
     if 0 < left.wider_cost <= affordable:
@@ -158,13 +166,13 @@ cdef void run_pass(
         run_pass(pair, wider, width * WIDTH_FACTOR, whole_levels, False, True, worker)
 
 
-cdef Outcome sweep(
+cdef SweepResult sweep(
     Pair* pair, uint8_t current, uint8_t narrower, uint8_t wider, Worker* worker
 ) noexcept nogil:
-    """Search the rows of one pass, add their terms to the tally, and say what was put off."""
+    """Search the rows of one pass, add their terms to the tally, and say what was deferred."""
     cdef Py_ssize_t n = pair.x.n, k = pair.k, n_segments = pair.strips.n_segments, segment
     cdef int64_t constant = psi(k) + psi(n) - (ONE // k if pair.algorithm == 2 else 0)
-    cdef Outcome left = Outcome(0, 0, 0, 0, Span(0, 0))
+    cdef SweepResult left = SweepResult(0, 0, 0, 0, Span(0, 0))
     pair.current, pair.narrower, pair.wider = current, narrower, wider
     parallel_for(sweep_segment, pair, n_segments, (6.0 + 2 * k) * n / n_segments, worker)
     pair.searches_all = False
@@ -180,7 +188,7 @@ cdef Outcome sweep(
 cdef void sweep_segment(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
     cdef Pair* pair = <Pair*>context
     cdef Segment segment = pair.strips.segments[index]
-    cdef Outcome* outcome = &pair.outcomes[index]
+    cdef SweepResult* outcome = &pair.outcomes[index]
     cdef Radii radii
     cdef Reals[DEFAULT_K] few
     cdef Shortlist default = shortlist_of(DEFAULT_K), shortlist = shortlist_of(pair.k)
@@ -188,7 +196,7 @@ cdef void sweep_segment(void* context, Py_ssize_t index, Worker* worker) noexcep
     cdef Span* spans = NULL
     if pair.algorithm == 2:
         spans = <Span*>allocate(&worker.scratch, pair.strips.n_strips, sizeof(Span))
-    outcome[0] = Outcome(0, 0, 0, 0, Span(0, 0))
+    outcome[0] = SweepResult(0, 0, 0, 0, Span(0, 0))
     if failed(&worker.scratch) or not choose_queries(pair, &segment, radii.x):
         return
     if pair.k == DEFAULT_K:
@@ -208,8 +216,9 @@ cdef bint choose_queries(const Pair* pair, const Segment* segment, double* radii
     cdef uint8_t current = pair.current, any_chosen = False
     cdef uint8_t[SEGMENT] chosen
     memset(chosen, current, count)
-    for item in range(0 if pair.searches_all else count):
-        chosen[item] = passes[rows[x_rank[item]]]
+    if not pair.searches_all:
+        for item in range(count):
+            chosen[item] = passes[rows[x_rank[item]]]
     for item in range(count):
         radii[item] = FAR if chosen[item] == current else -FAR
         any_chosen |= chosen[item] == current
@@ -219,7 +228,7 @@ cdef bint choose_queries(const Pair* pair, const Segment* segment, double* radii
 
 
 cdef void total_searched(
-    const Pair* pair, const Segment* segment, Radii* radii, Outcome* outcome
+    const Pair* pair, const Segment* segment, Radii* radii, SweepResult* outcome
 ) noexcept nogil:
     cdef const double* x = <const double*>pair.strips.x + segment.start
     cdef const double* y = <const double*>pair.strips.y + segment.start
@@ -260,13 +269,13 @@ cdef int64_t total_in_marginal(
 
 cdef inline void find_radii(
     Pair* pair, Segment segment, Reals* best, Shortlist* shortlist, Span* spans, Radii* radii,
-    Outcome* outcome, Worker* worker,
+    SweepResult* outcome, Worker* worker,
 ) noexcept nogil:
     cdef Strips strips = pair.strips
     cdef const double* x = <const double*>strips.x
     cdef const double* y = <const double*>strips.y
     cdef Py_ssize_t block, position, n_spans
-    cdef Py_ssize_t[2 * REMEMBERED + 1] cursors
+    cdef Py_ssize_t[2 * N_CURSORS + 1] cursors
     cdef Reals[2] query
     cdef Reals* x_radii = <Reals*>radii.x
     cdef Reals* y_radii = <Reals*>radii.y
@@ -278,12 +287,14 @@ cdef inline void find_radii(
         active = reals_at_most(reals_of(0), x_radii[block])
         if not active or shortlist.k > LONGEST_CHAIN and stopped(worker, 100.0 * shortlist.k):
             continue
-        clear(best, shortlist, x_radii[block])
+        reset_shortlist(best, shortlist, x_radii[block])
         span = start_search(best, shortlist, &query[0], x, y, position)
         if shortlist.k > OWN_BATCHES * BATCH:
-            slide(best, shortlist, &query[0], x, y, reals_of(0), &span, shortlist.k // BATCH // 2)
-            catch_up(best, shortlist)
-        if put_off(pair, &segment, position, active, best[shortlist.k - 1], outcome):
+            scan_strip(
+                best, shortlist, &query[0], x, y, reals_of(0), &span, shortlist.k // BATCH // 2
+            )
+            flush_pending(best, shortlist)
+        if defer_queries(pair, &segment, position, active, best[shortlist.k - 1], outcome):
             x_radii[block] = reals_of(-FAR)
             continue
         n_spans = finish_search(
@@ -294,9 +305,9 @@ cdef inline void find_radii(
             measure_extents(x, y, position, spans, n_spans, x_radii + block, y_radii + block)
 
 
-cdef inline bint put_off(
+cdef inline bint defer_queries(
     Pair* pair, const Segment* segment, Py_ssize_t position, unsigned active, Reals bound,
-    Outcome* outcome,
+    SweepResult* outcome,
 ) noexcept nogil:
     """Move the queries to another pass if a first bound on their radii reaches too far."""
     cdef const Strips* strips = &pair.strips
@@ -326,8 +337,8 @@ cdef inline bint put_off(
         outcome.wider_cost += 4 * BATCH * strips.n_strips
     else:
         return False
-    outcome.put_off.low = outcome.put_off.low or position
-    outcome.put_off.high = min(position + N_REALS, segment.end)
+    outcome.deferred.low = outcome.deferred.low or position
+    outcome.deferred.high = min(position + N_REALS, segment.end)
     for lane in range(N_REALS):
         if active >> lane & 1:
             pair.passes[pair.x.order[strips.x_rank[position + lane]]] = later

@@ -1,13 +1,15 @@
 # The usual estimate: algorithm 1 on two columns of normal scores without ties.
 #
 # Search and counts run on the grid. One of the four ends of a row's intervals falls on the
-# neighbour that sets its radius. If a second end is doubtful, the scores themselves decide.
+# neighbour that sets its radius. If a second end is ambiguous, the scores themselves decide.
+#
+# Uses: lanes, numbers, arena, workers, grid, ranking, nearest, strips.
 
 cdef enum:
     TRIAL_STEPS = 3
 
 # Added to a distance, this rules it out unless a condition holds, with no branch to mispredict.
-cdef double[2] UNLESS = [INFINITY, 0]
+cdef double[2] INFINITE_IF_FALSE = [INFINITY, 0]
 
 
 cdef struct GridPair:
@@ -22,14 +24,18 @@ cdef struct GridPair:
 cdef bint tally_on_grid(
     const Column* x, const Column* y, Py_ssize_t k, Tally* tally, Worker* worker
 ) noexcept nogil:
-    """Add up the terms, or return False where too many rows are doubtful for the grid to pay."""
+    """Add the terms of two columns that share a grid to an empty tally. About O(n k).
+
+    Return False, adding nothing, where too many rows are ambiguous for the grid to pay.
+    """
     cdef GridPair pair
     cdef Py_ssize_t n = x.n, segment
     cdef const int32_t* values = x.grid.values
     cdef Mark mark = worker.scratch.top
     pair.x, pair.y, pair.k, pair.abandoned = x, y, k, False
-    lay_strips(
-        &pair.strips, x, y, values, values, <int32_t>GRID_BEYOND, strip_width(n, k), False, worker
+    build_strips(
+        &pair.strips, x, y, values, values, <int32_t>GRID_PADDING_Y, strip_width(n, k), False,
+        worker,
     )
     if failed(&worker.scratch):
         return True
@@ -48,8 +54,8 @@ cdef bint tally_on_grid(
 
 cdef void total_grid_segment(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
     cdef GridPair* pair = <GridPair*>context
-    # The first steps are a trial. In any data, doubt is rare in the tails and common around zero,
-    # where the scores are symmetric; so they start in between.
+    # The first steps are a trial. In any data, ambiguity is rare in the tails and common around
+    # zero, where the scores are symmetric; so they start in between.
     cdef Py_ssize_t index = step + pair.strips.n_segments * 5 // 8
     if index >= pair.strips.n_segments:
         index -= pair.strips.n_segments
@@ -78,7 +84,7 @@ cdef inline void find_grid_radii(
     cdef const int32_t* x = <const int32_t*>strips.x
     cdef const int32_t* y = <const int32_t*>strips.y
     cdef Py_ssize_t position = segment.start
-    cdef Py_ssize_t[2 * REMEMBERED + 1] cursors
+    cdef Py_ssize_t[2 * N_CURSORS + 1] cursors
     cdef Ints[2] query
     cdef Ints far = ints_of(GRID_FAR), idle = ints_of(-GRID_FAR)
     cdef Span span
@@ -86,7 +92,7 @@ cdef inline void find_grid_radii(
     while position < segment.end:
         if shortlist.k > LONGEST_CHAIN and stopped(worker, 100.0 * shortlist.k):
             return
-        clear(best, shortlist, ints_pick(ints_at(y + position), far, far, idle))
+        reset_shortlist(best, shortlist, ints_pick(ints_at(y + position), far, far, idle))
         span = start_search(best, shortlist, &query[0], x, y, position)
         finish_search(
             best, shortlist, &query[0], &strips, x, y, segment, position, span, cursors, NULL
@@ -102,8 +108,8 @@ cdef int64_t total_on_grid(
     cdef const int32_t* x = <const int32_t*>pair.strips.x + segment.start
     cdef const int32_t* y = <const int32_t*>pair.strips.y + segment.start
     cdef Py_ssize_t count = segment.end - segment.start, point, block
-    cdef int32_t n_doubtful = 0
-    cdef unsigned doubtful
+    cdef int32_t n_ambiguous = 0
+    cdef unsigned ambiguous
     cdef int32_t[SEGMENT] nx, ny
     cdef int32_t[SEGMENT] n_ends
     cdef int64_t total = 0
@@ -112,18 +118,19 @@ cdef int64_t total_on_grid(
     count_on_grid(&grid, x, radii, padded, nx, n_ends)
     count_on_grid(&grid, y, radii, padded, ny, n_ends)
     for point in range(count):
-        n_doubtful += n_ends[point] > 1
-    if on_trial and n_doubtful > count // 3 + 4:
+        n_ambiguous += n_ends[point] > 1
+    if on_trial and n_ambiguous > count // 3 + 4:
         pair.abandoned = True
         return 0
-    for block in range(padded // N_INTS if n_doubtful else 0):
-        doubtful = ints_at_most(ints_of(2), ints_at(n_ends + block * N_INTS))
-        while doubtful:
-            point = block * N_INTS + count_low_zeros(doubtful)
-            doubtful &= doubtful - 1
-            if point < count:
-                total += resolve_doubt(pair, x[point], y[point], radii[point])
-                nx[point] = ny[point] = 0
+    if n_ambiguous:
+        for block in range(padded // N_INTS):
+            ambiguous = ints_at_most(ints_of(2), ints_at(n_ends + block * N_INTS))
+            while ambiguous:
+                point = block * N_INTS + count_low_zeros(ambiguous)
+                ambiguous &= ambiguous - 1
+                if point < count:
+                    total += exact_term(pair, x[point], y[point], radii[point])
+                    nx[point] = ny[point] = 0
     return total + total_psi(nx, count, grid.n) + total_psi(ny, count, grid.n)
 
 
@@ -131,7 +138,7 @@ cdef inline void count_on_grid(
     const Grid* grid, const int32_t* centres, const int32_t* radii, Py_ssize_t count,
     int32_t* counts, int32_t* n_ends,
 ) noexcept nogil:
-    """Count the scores surely within each radius, and add the doubtful ends to `n_ends`."""
+    """Count the scores surely within each radius, and add the ambiguous ends to `n_ends`."""
     cdef int32_t[SEGMENT] low, high
     cdef int32_t left, right
     cdef Py_ssize_t point
@@ -144,13 +151,13 @@ cdef inline void count_on_grid(
         left = low[point] + offset_in_cell(grid, centres[point] - radii[point])
         right = high[point] + offset_in_cell(grid, centres[point] + radii[point])
         counts[point] = count_between(grid, left, right)
-        n_ends[point] += is_doubtful(grid, left) + is_doubtful(grid, right)
+        n_ends[point] += is_ambiguous(grid, left) + is_ambiguous(grid, right)
 
 
-cdef int64_t resolve_doubt(
+cdef int64_t exact_term(
     const GridPair* pair, int32_t x, int32_t y, int32_t radius
 ) noexcept nogil:
-    """A row's psi(nx + 1) + psi(ny + 1), with its doubtful ends settled on the exact scores."""
+    """A row's psi(nx + 1) + psi(ny + 1), with its ambiguous ends decided on the exact scores."""
     cdef Grid shared = pair.x.grid[0]
     cdef const Grid* grid = &shared
     cdef const double* exact = grid.exact
@@ -165,7 +172,7 @@ cdef int64_t resolve_doubt(
     for axis in range(2):
         own[axis] = nearest_rank(grid, look_up(grid, centre[axis]))
 
-    # The true radius is the distance of a row that sits on a doubtful end.
+    # The true radius is the distance of a row that sits on an ambiguous end.
     for end in range(4):
         axis = end // 2
         ends[end] = look_up(grid, centre[axis] + (radius if end % 2 else -radius))
@@ -173,15 +180,16 @@ cdef int64_t resolve_doubt(
         partner = columns[1 - axis].rank[columns[axis].order[rank]]
         gaps[end] = fabs(exact[rank] - exact[own[axis]])
         on_end = fabs(exact[partner] - exact[own[1 - axis]]) <= gaps[end]
-        gaps[end] += UNLESS[is_doubtful(grid, ends[end])]
-        distances[end] = gaps[end] + UNLESS[on_end]
+        gaps[end] += INFINITE_IF_FALSE[is_ambiguous(grid, ends[end])]
+        distances[end] = gaps[end] + INFINITE_IF_FALSE[on_end]
         exact_radius = min(exact_radius, distances[end])
     for end in range(4):
         has_rival |= (exact_radius < distances[end]) & (distances[end] < INFINITY)
-    for end in range(4 if has_rival else 0):
-        if exact_radius < distances[end] < INFINITY:
-            if count_nearer(pair, own, ends, distances[end]) < pair.k:
-                exact_radius = distances[end]
+    if has_rival:
+        for end in range(4):
+            if exact_radius < distances[end] < INFINITY:
+                if count_nearer(pair, own, ends, distances[end]) < pair.k:
+                    exact_radius = distances[end]
 
     return (
         psi(count_between(grid, ends[0], ends[1])

@@ -1,8 +1,10 @@
 # Each row's distance to its k-th neighbour in a space of any dimension.
+#
+# Uses: lanes, numbers, arena, workers, ranking, partition, nearest, space, points, tree, sample.
 
 cdef enum:
-    # While d + k is below this, offering a batch costs less than asking whether it is worth it.
-    OFFER_UNSEEN = 10
+    # While d + k is below this, inserting a batch costs less than asking whether it is worth it.
+    INSERT_UNTESTED = 10
 
 
 cdef struct Search:
@@ -23,12 +25,16 @@ cdef struct Line:
 
 
 cdef void search_space(Search* search, Worker* worker) noexcept nogil:
+    """Fill in a search's radii, and its extents if it has them.
+
+    O(n k) on a line. In d dimensions, from O(d n log n) when d is small to O(d n²).
+    """
     cdef Mark mark = worker.scratch.top
-    cdef Py_ssize_t d = search.space.n_numbers, k = search.sample.settings.k
+    cdef Py_ssize_t d = search.space.n_numbers, k = search.sample.parameters.k
     if d == 1 and not search.sample.times:
         search_line(search, worker)
     else:
-        plant_forest(&search.forest, search.sample, search.space, worker)
+        build_search_forest(&search.forest, search.space, worker)
         parallel_for(
             search_leaf, search, search.forest.n_leaves,
             LEAF_ROWS * work_per_row(search.sample.n, d, k) / 2, worker,
@@ -37,7 +43,7 @@ cdef void search_space(Search* search, Worker* worker) noexcept nogil:
 
 
 cdef double work_per_row(Py_ssize_t n, Py_ssize_t d, Py_ssize_t k) noexcept nogil:
-    """A rough guess, in nanoseconds, for deciding how to use threads."""
+    """A rough guess, in nanoseconds, for deciding how to use threads. O(1)."""
     return d * (2.0 * k + min(n / 16.0, ldexp(2, min(d, 30))))
 
 
@@ -52,7 +58,7 @@ cdef void search_line(Search* search, Worker* worker) noexcept nogil:
         sort_by_group(classes, search.space.numbers[0], line.rows, line.values, arena)
     parallel_for(
         search_line_segment, &line, count_segments(n),
-        (2 + search.sample.settings.k / 8.0) * SEGMENT, worker,
+        (2 + search.sample.parameters.k / 8.0) * SEGMENT, worker,
     )
 
 
@@ -70,7 +76,7 @@ cdef void search_line_segment(void* context, Py_ssize_t segment, Worker* _worker
         radii[place] = FAR
     while line.class_start[group] < end:
         start, stop = line.class_start[group], line.class_start[group + 1]
-        k = min(line.search.sample.settings.k, stop - start - 1)
+        k = min(line.search.sample.parameters.k, stop - start - 1)
         for n_left in range(k + 1):
             for place in range(max(first, start + n_left), min(end, stop - k + n_left)):
                 radii[place - first] = min(
@@ -85,7 +91,7 @@ cdef void search_line_segment(void* context, Py_ssize_t segment, Worker* _worker
 
 cdef void search_leaf(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
     cdef Search* search = <Search*>context
-    cdef Py_ssize_t leaf = search.forest.leaves[step], k = search.sample.settings.k
+    cdef Py_ssize_t leaf = search.forest.leaves[step], k = search.sample.parameters.k
     cdef Points points = search.forest.points
     cdef Reals[DEFAULT_K] few
     cdef Shortlist default = shortlist_of(DEFAULT_K), shortlist = shortlist_of(k)
@@ -123,27 +129,29 @@ cdef inline void find_leaf_radii(
     cdef int most_single_lanes = (
         0 if points.squared or shortlist.k > LONGEST_CHAIN else 5 * N_REALS // 8
     )
-    cdef double window = search.sample.settings.theiler
-    cdef Py_ssize_t place = home.start - N_REALS, n_lanes, other, lane, row, n_met = 0
-    while place + N_REALS < home.end and not stopped(worker, n_met * (points.d + shortlist.k) / 2):
+    cdef double window = search.sample.parameters.theiler
+    cdef Py_ssize_t place = home.start - N_REALS, n_lanes, other, lane, row, n_scanned = 0
+    while place + N_REALS < home.end:
+        if stopped(worker, n_scanned * (points.d + shortlist.k) / 2):
+            return
         place += N_REALS
-        n_lanes, n_met = min(<Py_ssize_t>N_REALS, home.end - place), 0
+        n_lanes, n_scanned = min(<Py_ssize_t>N_REALS, home.end - place), 0
         for lane in range(N_REALS):
             radii[lane] = search.radii[forest.rows[place + lane]] if lane < n_lanes else -FAR
         if not reals_at_most(reals_of(0), reals_at(radii)):
             continue
         load_queries(&points, block_of(&points, home.start, home.end), place, query)
-        clear(best, shortlist, reals_at(radii))
+        reset_shortlist(best, shortlist, reals_at(radii))
         start_walk(&walk, leaf, query)
         node = next_leaf(&walk, &points, query, best[shortlist.k - 1])
         while node:
             if node != home and count_bits(walk.lanes) <= most_single_lanes:
-                meet_singly(best, shortlist, &points, query, place, walk.lanes, node, window)
+                scan_leaf_by_query(best, shortlist, &points, query, place, walk.lanes, node, window)
             else:
-                meet_together(best, shortlist, &points, query, place, node, node == home, window)
-            n_met += LEAF_ROWS
+                scan_leaf(best, shortlist, &points, query, place, node, node == home, window)
+            n_scanned += LEAF_ROWS
             node = next_leaf(&walk, &points, query, best[shortlist.k - 1])
-        catch_up(best, shortlist)
+        flush_pending(best, shortlist)
 
         for other in range(shortlist.k):
             result[other] = best[other]
@@ -156,25 +164,25 @@ cdef inline void find_leaf_radii(
             find_extents(search, leaf, place, n_lanes, reals_at(radii), worker)
 
 
-cdef inline void meet_together(
+cdef inline void scan_leaf(
     Reals* best, Shortlist* shortlist, const Points* points, const Reals* query, Py_ssize_t place,
     const Node* leaf, bint is_home, double window,
 ) noexcept nogil:
-    """Offer each row of a leaf to all the queries."""
+    """Insert each row of a leaf for all the queries."""
     cdef PointBlock block = block_of(points, leaf.start, leaf.end)
-    cdef bint offers_unseen = points.d + shortlist.k < OFFER_UNSEEN
+    cdef bint inserts_untested = points.d + shortlist.k < INSERT_UNTESTED
     cdef Py_ssize_t first = leaf.start
     cdef Reals[BATCH] distances
     while first < leaf.end:
-        measure(points, query, block, first, 0, points.d, distances)
+        batch_distances(points, query, block, first, 0, points.d, distances)
         if first + BATCH > leaf.end or is_home or window:
-            rule_out(points, place, first, leaf.end, window, distances)
-        if offers_unseen or any_nearer(distances, best[shortlist.k - 1]):
-            offer(best, shortlist, distances)
+            exclude_candidates(points, place, first, leaf.end, window, distances)
+        if inserts_untested or any_nearer(distances, best[shortlist.k - 1]):
+            insert_batch(best, shortlist, distances)
         first += BATCH
 
 
-cdef inline void meet_singly(
+cdef inline void scan_leaf_by_query(
     Reals* best, const Shortlist* shortlist, const Points* points, const Reals* query,
     Py_ssize_t place, unsigned lanes, const Node* leaf, double window,
 ) noexcept nogil:
@@ -188,17 +196,17 @@ cdef inline void meet_singly(
     while lanes:
         lane = count_low_zeros(lanes)
         lanes &= lanes - 1
-        within = measure_one(
+        within = leaf_distances(
             points, query, lane, block, leaf.start, (<double*>&radii)[lane], distances
         )
         while within:
             member = count_low_zeros(within)
             within &= within - 1
             if not window or fabs(times[leaf.start + member] - times[place + lane]) > window:
-                offer_to_lane(best, shortlist, lane, (<double*>distances)[member])
+                insert_in_lane(best, shortlist, lane, (<double*>distances)[member])
 
 
-cdef inline void rule_out(
+cdef inline void exclude_candidates(
     const Points* points, Py_ssize_t place, Py_ssize_t first, Py_ssize_t end, double window,
     Reals* distances,
 ) noexcept nogil:
@@ -228,6 +236,7 @@ cdef void find_extents(
     cdef const Column** numbers = search.space.numbers
     cdef Py_ssize_t n = search.sample.n, n_variables = search.sample.n_variables
     cdef Reals* extents = <Reals*>allocate(&worker.scratch, n_variables, sizeof(Reals))
+    cdef double window = search.sample.parameters.theiler
     cdef Reals[BATCH] joint, partial
     cdef Py_ssize_t batch, first, other, first_dim, dim, variable, lane
     cdef Reals* query = <Reals*>allocate(&worker.scratch, points.d, sizeof(Reals))
@@ -244,14 +253,14 @@ cdef void find_extents(
         block = block_of(points, node.start, node.end)
         for batch in range(count_batches(node.end - node.start)):
             first = node.start + batch * BATCH
-            measure(points, query, block, first, 0, points.d, joint)
-            rule_out(points, place, first, node.end, search.sample.settings.theiler, joint)
+            batch_distances(points, query, block, first, 0, points.d, joint)
+            exclude_candidates(points, place, first, node.end, window, joint)
             if not any_nearer(joint, radius):
                 continue
             first_dim = 0
             for dim in range(points.d):
                 if points.ends_variable[dim]:
-                    measure(points, query, block, first, first_dim, dim + 1, partial)
+                    batch_distances(points, query, block, first, first_dim, dim + 1, partial)
                     variable, first_dim = numbers[dim].variable, dim + 1
                     for other in range(BATCH):
                         extents[variable] = reals_max(

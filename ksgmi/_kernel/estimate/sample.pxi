@@ -1,10 +1,12 @@
 # The columns and rows that one estimate rests on.
+#
+# Uses: numbers, arena, workers, ranking, subsets, scaling, partition, space.
 
 cdef enum:
     JOINT = -1  # in place of a variable: all of them
 
 
-cdef struct Settings:
+cdef struct Parameters:
     Py_ssize_t k, theiler
     int algorithm
     bint euclidean
@@ -15,21 +17,15 @@ cdef struct Settings:
 
 cdef struct Sample:
     # Columns come in the order of their variables. The condition is variable `n_variables`.
-    const Settings* settings
+    const Parameters* parameters
     Column* columns
     Py_ssize_t n, n_columns, n_variables
     const int32_t* rows  # their numbers in the table; NULL while none is left out
     const int32_t* times  # only with a Theiler window
 
 
-cdef struct Space:
-    # One variable together with the condition. Rows of different classes are infinitely far apart.
-    const Column** numbers
-    Py_ssize_t n_numbers, n_labels
-    Partition classes
-
-
 cdef inline Py_ssize_t table_row(const Sample* sample, Py_ssize_t row) noexcept nogil:
+    """The number in the table of a row of the sample."""
     return sample.rows[row] if sample.rows else row
 
 
@@ -42,8 +38,13 @@ cdef inline bint belongs(
 cdef Space space_of(
     const Sample* sample, Py_ssize_t variable, const Space* joint, Worker* worker
 ) noexcept nogil:
-    """Gather a variable's space. It borrows the classes of `joint`, if given, when they agree."""
-    cdef Space space = Space(NULL, 0, 0, undivided(sample.n))
+    """The space of a variable and the condition, or of all columns for JOINT.
+
+    It borrows the classes of `joint`, if given, when they agree. O(n) for each label column.
+    """
+    cdef Space space = Space(
+        NULL, sample.n, 0, 0, undivided(sample.n), sample.parameters.euclidean, sample.times
+    )
     cdef const Column* column
     cdef Py_ssize_t index
     space.numbers = <const Column**>allocate(&worker.scratch, sample.n_columns, sizeof(Column*))
@@ -165,7 +166,7 @@ cdef void drop_constant_columns(Sample* sample) noexcept nogil:
 
 
 cdef const NormalScores* scores_for(const Sample* sample, Worker* worker) noexcept nogil:
-    cdef const NormalScores* scores = sample.settings.scores
+    cdef const NormalScores* scores = sample.parameters.scores
     if scores and scores.marginal.n == sample.n:
         return scores
     scores = <const NormalScores*>worker.cached_scores
@@ -179,7 +180,7 @@ cdef void scale_columns(Sample* sample, Worker* worker) noexcept nogil:
     cdef Py_ssize_t index
     cdef Column* column
     cdef const NormalScores* scores
-    cdef Scale scale = sample.settings.scale
+    cdef Scale scale = sample.parameters.scale
     cdef bint is_mostly_distinct
     for index in range(sample.n_columns):
         column = &sample.columns[index]
@@ -193,8 +194,8 @@ cdef void scale_columns(Sample* sample, Worker* worker) noexcept nogil:
             column.marginal, column.grid = scores.marginal, scores.grid
 
 
-cdef void note_times(Sample* sample, Arena* arena) noexcept nogil:
-    cdef const int32_t* table_times = sample.settings.times
+cdef void gather_times(Sample* sample, Arena* arena) noexcept nogil:
+    cdef const int32_t* table_times = sample.parameters.times
     cdef int32_t* times = new_ints(arena, sample.n)
     cdef Py_ssize_t row
     if times:
@@ -205,15 +206,18 @@ cdef void note_times(Sample* sample, Arena* arena) noexcept nogil:
     sample.times = times
 
 
-cdef bint settle_sample(Sample* sample, Worker* worker) noexcept nogil:
-    """Reduce a sample to its usable rows and columns, scaled. Tell whether enough rows are left."""
+cdef bint reduce_sample(Sample* sample, Worker* worker) noexcept nogil:
+    """Reduce a sample to its usable rows and columns, scaled. Tell whether enough rows are left.
+
+    O(n) for each column if any row goes, and otherwise O(1).
+    """
     drop_incomplete_rows(sample, worker)
-    if not failed(&worker.scratch) and sample.n > sample.settings.k:
+    if not failed(&worker.scratch) and sample.n > sample.parameters.k:
         drop_lone_rows(sample, worker)
-    if failed(&worker.scratch) or sample.n <= sample.settings.k:
+    if failed(&worker.scratch) or sample.n <= sample.parameters.k:
         return False
     drop_constant_columns(sample)
     scale_columns(sample, worker)
-    if sample.settings.theiler:
-        note_times(sample, &worker.scratch)
+    if sample.parameters.theiler:
+        gather_times(sample, &worker.scratch)
     return not failed(&worker.scratch)

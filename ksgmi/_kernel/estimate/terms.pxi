@@ -5,6 +5,8 @@
 # where n_v counts the rows, the row itself included, within its radius in the space of v and z.
 # Without a condition n_z is the number of rows. This is Kraskov, Stögbauer and Grassberger (2004),
 # Frenzel and Pompe (2007) and, when one variable is a label, Ross (2014).
+#
+# Uses: numbers, arena, workers, partition, space, sample, radii, counts.
 
 cdef enum Role:
     SEARCHED
@@ -27,10 +29,10 @@ cdef struct Terms:
 
 
 cdef void start_terms(Terms* terms, const Sample* sample, Worker* worker) noexcept nogil:
-    """Find how many neighbours each row's class can give it."""
+    """Allocate a sample's terms, and find how many neighbours each row's class has. O(n)."""
     cdef Arena* arena = &worker.scratch
     cdef Py_ssize_t n = sample.n, row, n_alone = 0
-    cdef int32_t k = sample.settings.k
+    cdef int32_t k = sample.parameters.k
     cdef int32_t* counts = new_ints(arena, n)
     cdef int32_t* n_neighbours = new_ints(arena, n)
     cdef double* radii = new_reals(arena, n)
@@ -40,7 +42,7 @@ cdef void start_terms(Terms* terms, const Sample* sample, Worker* worker) noexce
     terms[0] = Terms(sample, joint, values, roles, n_neighbours, counts, radii, NULL, 0, 0, 0)
     if failed(arena):
         return
-    count_group_mates(&terms.joint.classes, sample.times, sample.settings.theiler, counts, arena)
+    count_in_groups(&terms.joint.classes, sample.times, sample.parameters.theiler, counts, arena)
     for row in range(n):
         n_neighbours[row] = min(k, counts[row] - 1)
         roles[row] = SEARCHED if counts[row] > 1 else ALONE
@@ -50,6 +52,7 @@ cdef void start_terms(Terms* terms, const Sample* sample, Worker* worker) noexce
 
 
 cdef void search_terms(Terms* terms, Worker* worker) noexcept nogil:
+    """Find the radius of each row whose role is SEARCHED. O(search_space)."""
     cdef Search search
     search.sample, search.space = terms.sample, &terms.joint
     search.n_neighbours = terms.n_neighbours
@@ -59,6 +62,10 @@ cdef void search_terms(Terms* terms, Worker* worker) noexcept nogil:
 
 
 cdef void compute_terms(Terms* terms, const Sample* sample, Worker* worker) noexcept nogil:
+    """Fill in the role and term of each row of a reduced sample of two or more variables.
+
+    O(search_space), plus O(count_within) for each variable and for the condition.
+    """
     cdef Arena* arena = &worker.scratch
     cdef Py_ssize_t n = sample.n, n_measured = 0, row, variable, dim
     start_terms(terms, sample, worker)
@@ -73,7 +80,7 @@ cdef void compute_terms(Terms* terms, const Sample* sample, Worker* worker) noex
         n_measured += dim == 0 or (
             terms.joint.numbers[dim].variable != terms.joint.numbers[dim - 1].variable
         )
-    if sample.settings.algorithm == 2 and n_measured > 1:
+    if sample.parameters.algorithm == 2 and n_measured > 1:
         terms.extents = new_reals(arena, sample.n_variables * n)
         for row in range(n):
             if terms.roles[row] == SEARCHED:
@@ -84,7 +91,7 @@ cdef void compute_terms(Terms* terms, const Sample* sample, Worker* worker) noex
         add_counts(terms, variable, -1, worker)
     add_counts(terms, sample.n_variables, sample.n_variables - 1, worker)
     if terms.n_alone and not failed(arena):
-        settle_alone(terms, worker)
+        score_lone_rows(terms, worker)
 
 
 cdef void count_equal(
@@ -98,13 +105,13 @@ cdef void count_equal(
     for dim in range(space.n_numbers):
         refine(&cells, space.numbers[dim], &worker.scratch, worker)
     if not failed(&worker.scratch):
-        count_group_mates(&cells, sample.times, sample.settings.theiler, counts, &worker.scratch)
+        count_in_groups(&cells, sample.times, sample.parameters.theiler, counts, &worker.scratch)
     worker.scratch.top = mark
 
 
 cdef void find_copied(Terms* terms, Worker* worker) noexcept nogil:
     cdef const Space* joint = &terms.joint
-    cdef Py_ssize_t fewest = 1 if joint.n_labels or terms.sample.times else terms.sample.settings.k
+    cdef Py_ssize_t fewest = 1 if joint.n_labels or joint.times else terms.sample.parameters.k
     cdef Py_ssize_t dim, row
     for dim in range(joint.n_numbers):
         if joint.numbers[dim].largest_level <= fewest:
@@ -157,20 +164,21 @@ cdef void add_counts(
     worker.scratch.top = mark
 
 
-cdef void settle_alone(Terms* terms, Worker* worker) noexcept nogil:
+cdef void score_lone_rows(Terms* terms, Worker* worker) noexcept nogil:
     """Score the rows whose labels occur in each variable but never together."""
     cdef const Sample* sample = terms.sample
     cdef Py_ssize_t n = sample.n, variable, row
     cdef int32_t* sizes = new_ints(&worker.scratch, 3 * n)
     cdef Space space
-    for variable in range(3 if sample.n_variables == 2 else 0):
-        space = space_of(sample, variable, &terms.joint, worker)
-        if failed(&worker.scratch):
-            return
-        count_group_mates(
-            &space.classes, sample.times, sample.settings.theiler, sizes + variable * n,
-            &worker.scratch,
-        )
+    if sample.n_variables == 2:
+        for variable in range(3):
+            space = space_of(sample, variable, &terms.joint, worker)
+            if failed(&worker.scratch):
+                return
+            count_in_groups(
+                &space.classes, sample.times, sample.parameters.theiler, sizes + variable * n,
+                &worker.scratch,
+            )
     for row in range(n):
         if terms.roles[row] != ALONE or stopped(worker, 30):
             continue

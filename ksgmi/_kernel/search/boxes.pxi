@@ -3,6 +3,8 @@
 # The rows are cut into leaves of 512, and each query is handed down the tree to the leaves that
 # its box touches. For every dimension a leaf has bit sets of its rows below each rank, so a box
 # costs a few bitwise operations per leaf, however many rows it holds.
+#
+# Uses: lanes, numbers, arena, workers, marginal, ranking, space, tree.
 
 cdef enum:
     SET_ROWS = 512
@@ -51,16 +53,24 @@ cdef void tabulate_first_rows() noexcept nogil:
         FIRST_ROWS[row + 1].words[row // 64] |= <uint64_t>1 << row % 64
 
 
+tabulate_first_rows()
+
+
 cdef inline bint suits_boxes(const Space* space) noexcept nogil:
     """Indexing a leaf pays only if it is large, and a leaf holds just one class."""
     return space.classes.n_groups <= space.classes.n_rows // (SET_ROWS // 4) + 1
 
 
 cdef void count_in_boxes(
-    const Sample* sample, const Space* space, const double* radii, int32_t* counts, Worker* worker
+    const Space* space, const double* radii, int32_t* counts, Worker* worker
 ) noexcept nogil:
+    """Count, for each row with a positive radius, the rows of its class strictly within it.
+
+    The row itself is included, and other rows keep their counts. O(n) in one dimension without
+    classes, and otherwise O(d) for each leaf that a row's box touches.
+    """
     cdef Arena* arena = &worker.scratch
-    cdef Py_ssize_t n = sample.n, d = space.n_numbers, dim
+    cdef Py_ssize_t n = space.n_rows, d = space.n_numbers, dim
     cdef Boxes boxes
     boxes.space, boxes.radii, boxes.counts, boxes.n, boxes.d = space, radii, counts, n, d
     boxes.sides, boxes.has_ties = NULL, False
@@ -72,7 +82,7 @@ cdef void count_in_boxes(
         boxes.has_ties |= space.numbers[dim].largest_level > SET_ROWS
     boxes.sides = <Interval*>allocate(arena, n * d, sizeof(Interval))
     boxes.place_of, boxes.totals = new_ints(arena, n), new_ints(arena, n)
-    grow_forest(&boxes.forest, sample, space, SET_ROWS, 1, worker)
+    build_forest(&boxes.forest, space, SET_ROWS, 1, worker)
     if failed(arena):
         return
     invert(boxes.forest.lists, boxes.place_of, n, worker)
@@ -115,14 +125,15 @@ cdef void count_part(void* context, Py_ssize_t part, Worker* worker) noexcept no
     cdef Py_ssize_t end = (part + 1) * boxes.n // boxes.n_parts, root, place, count, item
     cdef int32_t* queries = new_ints(&worker.scratch, end - first)
     cdef const Node* node
-    for root in range(boxes.space.classes.n_groups if queries else 0):
-        node, count = &boxes.forest.nodes[root], 0
-        for place in range(max(first, <Py_ssize_t>node.start), min(end, <Py_ssize_t>node.end)):
-            boxes.totals[place], queries[count] = 0, place
-            count += boxes.radii[rows[place]] > 0
-        count_in_node(boxes, node, queries, count, worker)
-        for item in range(count):
-            boxes.counts[rows[queries[item]]] = boxes.totals[queries[item]]
+    if queries:
+        for root in range(boxes.space.classes.n_groups):
+            node, count = &boxes.forest.nodes[root], 0
+            for place in range(max(first, <Py_ssize_t>node.start), min(end, <Py_ssize_t>node.end)):
+                boxes.totals[place], queries[count] = 0, place
+                count += boxes.radii[rows[place]] > 0
+            count_in_node(boxes, node, queries, count, worker)
+            for item in range(count):
+                boxes.counts[rows[queries[item]]] = boxes.totals[queries[item]]
 
 
 cdef void count_in_node(
@@ -195,17 +206,18 @@ cdef void count_in_leaf(
     # Not on the stack: under ties the calls above can nest once for each dimension.
     cdef RowSet* inside = <RowSet*>allocate(arena, QUERY_BATCH, sizeof(RowSet))
     cdef int32_t total
-    for batch in range(0 if failed(arena) else (count + QUERY_BATCH - 1) // QUERY_BATCH):
-        first = batch * QUERY_BATCH
-        size = min(<Py_ssize_t>QUERY_BATCH, count - first)
-        memset(inside, -1, size * sizeof(RowSet))
-        for dim in range(d):
-            keep_between(inside, indexes[dim], boxes.sides + dim, d, queries + first, size)
-        for item in range(size):
-            total = 0
-            for word in range(SET_WORDS):
-                total += count_bits(inside[item].words[word])
-            totals[queries[first + item]] += total
+    if not failed(arena):
+        for batch in range((count + QUERY_BATCH - 1) // QUERY_BATCH):
+            first = batch * QUERY_BATCH
+            size = min(<Py_ssize_t>QUERY_BATCH, count - first)
+            memset(inside, -1, size * sizeof(RowSet))
+            for dim in range(d):
+                keep_between(inside, indexes[dim], boxes.sides + dim, d, queries + first, size)
+            for item in range(size):
+                total = 0
+                for word in range(SET_WORDS):
+                    total += count_bits(inside[item].words[word])
+                totals[queries[first + item]] += total
 
 
 cdef inline void keep_between(

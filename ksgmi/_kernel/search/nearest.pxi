@@ -1,7 +1,9 @@
 # The k smallest distances of each lane, in ascending order. `best[k - 1]` bounds the search.
+#
+# Uses: lanes, numbers, arena.
 
 cdef enum:
-    BATCH = 4  # candidates offered together
+    BATCH = 4  # candidates inserted together
     DEFAULT_K = 3  # compiled by itself, so that its distances stay in registers
     LONGEST_CHAIN = 20
 
@@ -9,16 +11,18 @@ cdef double[8] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
 
 
 cdef struct Shortlist:
-    # Up to LONGEST_CHAIN, each candidate sinks through a chain of min and max. Beyond that,
-    # candidates wait behind `best[length]` and are merged in by a bitonic network.
-    Py_ssize_t k, length, n_waiting
+    # Up to LONGEST_CHAIN, each candidate passes through a chain of min and max. Beyond that,
+    # candidates are held behind `best[length]` and are merged in by a bitonic network.
+    Py_ssize_t k, length, n_pending
 
 
 cdef inline Py_ssize_t count_batches(Py_ssize_t n) noexcept nogil:
+    """How many batches hold n candidates."""
     return (n + BATCH - 1) // BATCH
 
 
 cdef inline Shortlist shortlist_of(Py_ssize_t k) noexcept nogil:
+    """An empty shortlist for the k nearest."""
     cdef Py_ssize_t length = k
     if k > LONGEST_CHAIN:
         length = 1
@@ -28,18 +32,20 @@ cdef inline Shortlist shortlist_of(Py_ssize_t k) noexcept nogil:
 
 
 cdef inline void* new_distances(Arena* arena, const Shortlist* shortlist) noexcept nogil:
+    """Memory for a shortlist's `best`, including its pending candidates."""
     return allocate(arena, shortlist.length * 3 // 2, sizeof(Reals))
 
 
-cdef inline void clear(Lanes* best, Shortlist* shortlist, Lanes distance) noexcept nogil:
+cdef inline void reset_shortlist(Lanes* best, Shortlist* shortlist, Lanes distance) noexcept nogil:
     """Start a search. A negative distance idles its lane: nothing is nearer or worth a visit."""
     cdef Py_ssize_t place
     for place in range(shortlist.length):
         best[place] = distance
-    shortlist.n_waiting = 0
+    shortlist.n_pending = 0
 
 
-cdef inline void offer(Lanes* best, Shortlist* shortlist, Lanes* distances) noexcept nogil:
+cdef inline void insert_batch(Lanes* best, Shortlist* shortlist, Lanes* distances) noexcept nogil:
+    """Insert BATCH distances for each lane, overwriting them. O(k), or O(log² k) in merges."""
     cdef Py_ssize_t place, candidate
     cdef Lanes held
     if shortlist.k <= LONGEST_CHAIN:
@@ -50,28 +56,28 @@ cdef inline void offer(Lanes* best, Shortlist* shortlist, Lanes* distances) noex
             best[place] = held
     else:
         for candidate in range(BATCH):
-            best[shortlist.length + shortlist.n_waiting + candidate] = distances[candidate]
-        shortlist.n_waiting += BATCH
-        if shortlist.n_waiting == shortlist.length // 2:
-            catch_up(best, shortlist)
+            best[shortlist.length + shortlist.n_pending + candidate] = distances[candidate]
+        shortlist.n_pending += BATCH
+        if shortlist.n_pending == shortlist.length // 2:
+            flush_pending(best, shortlist)
 
 
-cdef inline void offer_to_lane(
+cdef inline void insert_in_lane(
     Reals* best, const Shortlist* shortlist, Py_ssize_t lane, double distance
 ) noexcept nogil:
-    """Offer one candidate to one lane, for a k of at most LONGEST_CHAIN."""
+    """Insert one candidate in one lane, for a k of at most LONGEST_CHAIN."""
     cdef Reals away = reals_abs(reals_subtract(reals_at(LANE_NUMBERS), reals_of(lane)))
-    cdef Reals offered = reals_pick(away, reals_of(0), reals_of(distance), reals_of(FAR))
+    cdef Reals inserted = reals_pick(away, reals_of(0), reals_of(distance), reals_of(FAR))
     cdef Py_ssize_t place
     for place in range(shortlist.k):
-        exchange(&best[place], &offered)
+        exchange(&best[place], &inserted)
 
 
-cdef inline void catch_up(Lanes* best, Shortlist* shortlist) noexcept nogil:
-    """Make `best` reflect every candidate offered."""
-    if shortlist.k > LONGEST_CHAIN and shortlist.n_waiting:
-        merge_waiting(best, shortlist.length, shortlist.n_waiting)
-        shortlist.n_waiting = 0
+cdef inline void flush_pending(Lanes* best, Shortlist* shortlist) noexcept nogil:
+    """Make `best` reflect every candidate inserted."""
+    if shortlist.k > LONGEST_CHAIN and shortlist.n_pending:
+        merge_pending(best, shortlist.length, shortlist.n_pending)
+        shortlist.n_pending = 0
 
 
 cdef inline void exchange(Lanes* low, Lanes* high) noexcept nogil:
@@ -80,18 +86,18 @@ cdef inline void exchange(Lanes* low, Lanes* high) noexcept nogil:
     high[0] = larger(a, b)
 
 
-cdef void merge_waiting(Lanes* best, Py_ssize_t length, Py_ssize_t n_waiting) noexcept nogil:
-    cdef Lanes* waiting = best + length
+cdef void merge_pending(Lanes* best, Py_ssize_t length, Py_ssize_t n_pending) noexcept nogil:
+    cdef Lanes* pending = best + length
     cdef Py_ssize_t size = BATCH, run = 2, place
-    while size < n_waiting:
+    while size < n_pending:
         size *= 2
-    for place in range(n_waiting, size):
-        waiting[place] = best[length - 1]
+    for place in range(n_pending, size):
+        pending[place] = best[length - 1]
     while run <= size:
-        sort_runs(waiting, size, run, True)
+        sort_runs(pending, size, run, True)
         run *= 2
     for place in range(size):
-        best[length - 1 - place] = smaller(best[length - 1 - place], waiting[place])
+        best[length - 1 - place] = smaller(best[length - 1 - place], pending[place])
     sort_runs(best, length, length, False)
 
 
@@ -128,10 +134,12 @@ cdef inline void exchange_stages(
                 held[item], held[half + item] = lower[item * stride], upper[item * stride]
             for item in range(half):
                 exchange(&held[item], &held[radix - 1 - item if mirrored else half + item])
-            for item in range(half if radix == 8 else 0):
-                exchange(&held[item + (item & 2)], &held[item + (item & 2) + 2])
-            for item in range(half if radix >= 4 else 0):
-                exchange(&held[2 * item], &held[2 * item + 1])
+            if radix == 8:
+                for item in range(half):
+                    exchange(&held[item + (item & 2)], &held[item + (item & 2) + 2])
+            if radix >= 4:
+                for item in range(half):
+                    exchange(&held[2 * item], &held[2 * item + 1])
             for item in range(half):
                 lower[item * stride], upper[item * stride] = held[item], held[half + item]
         start += run

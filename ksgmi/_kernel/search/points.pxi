@@ -1,4 +1,6 @@
 # A space's numbers, stored in blocks of rows, and distances from a register of queries to them.
+#
+# Uses: lanes, numbers, arena, nearest, space.
 
 cdef enum:
     LEAF_ROWS = 64
@@ -27,23 +29,16 @@ cdef struct PointBlock:
 cdef inline PointBlock block_of(
     const Points* points, Py_ssize_t start, Py_ssize_t end
 ) noexcept nogil:
+    """The block that holds the places [start, end)."""
     return PointBlock(points.coordinates + start * (points.d - 1), end - start)
 
 
-cdef bint needs_squares(const Space* space, const Settings* settings) noexcept nogil:
-    cdef Py_ssize_t dim
-    for dim in range(1, space.n_numbers):
-        if settings.euclidean and space.numbers[dim].variable == space.numbers[dim - 1].variable:
-            return True
-    return False
-
-
-cdef Points plan_points(const Sample* sample, const Space* space, Arena* arena) noexcept nogil:
-    """Allocate the points, to be filled by `place_points`."""
-    cdef Py_ssize_t n = sample.n, d = space.n_numbers, dim, spare
+cdef Points plan_points(const Space* space, Arena* arena) noexcept nogil:
+    """Allocate the points of a space, to be filled by `place_points`. O(dimensions)."""
+    cdef Py_ssize_t n = space.n_rows, d = space.n_numbers, dim, spare
     cdef Points points = Points(
         d, new_reals(arena, (n + SPARE_POINTS) * d), new_reals(arena, n + SPARE_POINTS),
-        <bint*>allocate(arena, d, sizeof(bint)), needs_squares(space, sample.settings), 1,
+        <bint*>allocate(arena, d, sizeof(bint)), needs_squares(space), 1,
     )
     cdef const double* values
     cdef double largest = 0
@@ -66,10 +61,13 @@ cdef Points plan_points(const Sample* sample, const Space* space, Arena* arena) 
 
 
 cdef void place_points(
-    const Points* points, const Sample* sample, const Space* space, const int32_t* rows,
+    const Points* points, const Space* space, const int32_t* rows,
     Py_ssize_t start, Py_ssize_t end,
 ) noexcept nogil:
-    """Fill a block of places from the rows listed there; without a list, from the same rows."""
+    """Fill a block of places from the rows listed there; without a list, from the same rows.
+
+    O(dimensions) for each place.
+    """
     cdef Py_ssize_t d = points.d, dim, place, row
     cdef double unit = points.unit
     cdef PointBlock block = block_of(points, start, end)
@@ -77,7 +75,7 @@ cdef void place_points(
     cdef const int32_t* rank
     for place in range(start, end):
         row = rows[place] if rows else place
-        points.times[place] = sample.times[row] if sample.times else row
+        points.times[place] = space.times[row] if space.times else row
     for dim in range(d):
         values, rank = space.numbers[dim].marginal.values, space.numbers[dim].rank
         for place in range(start, end):
@@ -88,17 +86,19 @@ cdef void place_points(
 cdef inline void load_queries(
     const Points* points, PointBlock block, Py_ssize_t place, Reals* query
 ) noexcept nogil:
+    """Load a register of consecutive points for each dimension."""
     cdef Py_ssize_t dim
     for dim in range(points.d):
         query[dim] = reals_at(block.values + dim * block.stride + place)
 
 
 cdef inline double true_distance(const Points* points, double held) noexcept nogil:
+    """A distance as these points hold it, in the units of the scaled columns."""
     return sqrt(held) / points.unit if points.squared else held
 
 
 cdef double largest_held_below(const Points* points, double radius) noexcept nogil:
-    """The largest distance, as these points hold it, that is strictly within a true radius."""
+    """The largest distance, as these points hold it, strictly within a true radius. O(1)."""
     if radius < 0:
         return radius
     if not points.squared:
@@ -110,7 +110,7 @@ cdef double largest_held_below(const Points* points, double radius) noexcept nog
     return square
 
 
-cdef inline void measure(
+cdef inline void batch_distances(
     const Points* points, const Reals* query, PointBlock block, Py_ssize_t place,
     Py_ssize_t first_dim, Py_ssize_t end_dim, Reals* distances,
 ) noexcept nogil:
@@ -133,7 +133,7 @@ cdef inline void measure(
             add_square(&distances[other], &sums[other], difference, points.ends_variable[dim])
 
 
-cdef inline uint64_t measure_one(
+cdef inline uint64_t leaf_distances(
     const Points* points, const Reals* query, Py_ssize_t lane, PointBlock block, Py_ssize_t start,
     double radius, Reals* distances,
 ) noexcept nogil:
@@ -186,5 +186,6 @@ cdef inline Reals distance_to_box(
 cdef inline Reals by_window(
     const double* query_times, double time, double window, Reals inside, Reals outside
 ) noexcept nogil:
+    """`inside` for the lanes whose time is within the window of `time`, else `outside`."""
     cdef Reals apart = reals_abs(reals_subtract(reals_at(query_times), reals_of(time)))
     return reals_pick(apart, reals_of(window), inside, outside)

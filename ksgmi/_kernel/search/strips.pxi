@@ -1,15 +1,17 @@
 # Nearest neighbours in the plane, without a tree.
 #
 # The rows are cut by x into strips, and each strip is sorted by y. A register holds consecutive
-# rows of one strip as its queries, and slides along that strip and then along its neighbours:
-# each lane meets the candidates beside its own query until the gap in y, or to the next strip,
+# rows of one strip as its queries, and scans along that strip and then along its neighbours:
+# each lane tests the candidates beside its own query until the gap in y, or to the next strip,
 # exceeds its k-th distance.
+#
+# Uses: lanes, numbers, arena, workers, marginal, ranking, nearest.
 
 cdef enum:
-    REMEMBERED = 4  # strips to each side in which a search resumes where the last one looked
+    N_CURSORS = 4  # strips to each side in which a search resumes where the last one looked
     NO_LIMIT = -1
     ROWS_PER_PART = 1 << 15
-    # Batches met without asking whether they are needed, which is cheaper than a missed branch.
+    # Batches scanned without asking whether they are needed, which is cheaper than a missed branch.
     OWN_BATCHES = 2  # each way
     OTHER_BATCHES = 4  # in the adjacent strips
 
@@ -31,20 +33,22 @@ cdef struct Strips:
 
 
 cdef struct Span:
-    # The positions [low, high) that the first lane has met.
+    # The positions [low, high) that the first lane has scanned.
     Py_ssize_t low, high
 
 
 cdef inline Py_ssize_t strip_start(const Strips* strips, Py_ssize_t strip) noexcept nogil:
+    """The position of a strip's first row."""
     return strips.cut[strip] + (2 * strip + 1) * strips.margin
 
 
 cdef inline Py_ssize_t strip_end(const Strips* strips, Py_ssize_t strip) noexcept nogil:
+    """The position after a strip's last row."""
     return strips.cut[strip + 1] + (2 * strip + 1) * strips.margin
 
 
 cdef Py_ssize_t strip_width(Py_ssize_t n, Py_ssize_t k) noexcept nogil:
-    """A fit to the fastest widths measured."""
+    """The rows per strip, for n rows and k neighbours: a fit to the fastest measured. O(1)."""
     return n if n < 120 else <Py_ssize_t>((1.7 + sqrt(k) / 2) * sqrt(n)) + 8
 
 
@@ -78,7 +82,7 @@ cdef void cut_strips(
             start += SEGMENT
 
 
-cdef struct Laying:
+cdef struct StripBuilder:
     # Each part takes a range of y's order, and has its own next position in every strip.
     Strips* strips
     const Column* x
@@ -89,12 +93,17 @@ cdef struct Laying:
     Py_ssize_t* next_position
 
 
-cdef void lay_strips(
+cdef void build_strips(
     Strips* strips, const Column* x, const Column* y, const Coordinate* x_ascending,
     const Coordinate* y_ascending, Coordinate beyond, Py_ssize_t width, bint whole_levels,
     Worker* worker,
 ) noexcept nogil:
-    """Fill the strips in one pass in y's order, which leaves each of them sorted."""
+    """Cut two complete columns into strips of about `width` rows, in scratch memory. O(n).
+
+    The coordinates come from the two ascending arrays, and `beyond` is the y of the dummy rows.
+    With `whole_levels`, no run of ties in x is cut. One pass in y's order leaves every strip
+    sorted.
+    """
     cdef Arena* arena = &worker.scratch
     cdef Py_ssize_t margin = 2 * (sizeof(Reals) // sizeof(Coordinate) + BATCH)
     cdef Py_ssize_t n = x.n, grain = 0 if whole_levels else 4, strip, place, part
@@ -113,7 +122,7 @@ cdef void lay_strips(
     cdef Py_ssize_t* next_position = <Py_ssize_t*>allocate(
         arena, n_parts * row_size, sizeof(Py_ssize_t)
     )
-    cdef Laying laying = Laying(
+    cdef StripBuilder builder = StripBuilder(
         strips, x, y, y_ascending, new_ints(arena, (n >> grain) + 1), grain, n_parts, row_size,
         next_position,
     )
@@ -124,36 +133,38 @@ cdef void lay_strips(
         if stopped(worker, width):  # the margins are the first to touch fresh pages
             return
         for place in range(strips.cut[strip] >> grain, (strips.cut[strip + 1] >> grain) + 1):
-            laying.strip_of[place] = strip
+            builder.strip_of[place] = strip
         next_position[strip] = strip_start(strips, strip)
         pad(xs, ys, strip_start(strips, strip) - margin, margin, -beyond)
         pad(xs, ys, strip_end(strips, strip), margin, beyond)
-    parallel_for(count_strip_rows, &laying, n_parts - 1, 1.0 * n / n_parts, worker)
-    for part in range(1, 1 if failed(arena) else n_parts):
+    parallel_for(count_strip_rows, &builder, n_parts - 1, 1.0 * n / n_parts, worker)
+    if failed(arena):
+        return
+    for part in range(1, n_parts):
         for strip in range(strips.n_strips):
             next_position[part * row_size + strip] += next_position[(part - 1) * row_size + strip]
-    parallel_for(fill_part, &laying, n_parts, 2.0 * n / n_parts, worker)
+    parallel_for(fill_part, &builder, n_parts, 2.0 * n / n_parts, worker)
     parallel_for(fill_x, strips, strips.n_segments, 0.5 * n / strips.n_segments, worker)
     arena.top = mark
 
 
 cdef void count_strip_rows(void* context, Py_ssize_t part, Worker* _worker) noexcept nogil:
-    cdef Laying laying = (<Laying*>context)[0]
-    cdef Py_ssize_t* counts = laying.next_position + (part + 1) * laying.row_size
-    cdef const int32_t* rank_of = laying.x.rank
-    cdef const int32_t* rows = laying.y.order
-    cdef Py_ssize_t n = laying.x.n, place
-    memset(counts, 0, laying.row_size * sizeof(Py_ssize_t))
-    for place in range(part * n // laying.n_parts, (part + 1) * n // laying.n_parts):
-        counts[laying.strip_of[rank_of[rows[place]] >> laying.grain]] += 1
+    cdef StripBuilder builder = (<StripBuilder*>context)[0]
+    cdef Py_ssize_t* counts = builder.next_position + (part + 1) * builder.row_size
+    cdef const int32_t* rank_of = builder.x.rank
+    cdef const int32_t* rows = builder.y.order
+    cdef Py_ssize_t n = builder.x.n, place
+    memset(counts, 0, builder.row_size * sizeof(Py_ssize_t))
+    for place in range(part * n // builder.n_parts, (part + 1) * n // builder.n_parts):
+        counts[builder.strip_of[rank_of[rows[place]] >> builder.grain]] += 1
 
 
 cdef void fill_part(void* context, Py_ssize_t part, Worker* worker) noexcept nogil:
-    cdef Laying* laying = <Laying*>context
-    if holds_integers(laying.strips):
-        fill_y(laying[0], part, <int32_t*>laying.strips.y, worker)
+    cdef StripBuilder* builder = <StripBuilder*>context
+    if holds_integers(builder.strips):
+        fill_y(builder[0], part, <int32_t*>builder.strips.y, worker)
     else:
-        fill_y(laying[0], part, <double*>laying.strips.y, worker)
+        fill_y(builder[0], part, <double*>builder.strips.y, worker)
 
 
 cdef inline bint holds_integers(const Strips* strips) noexcept nogil:
@@ -161,19 +172,19 @@ cdef inline bint holds_integers(const Strips* strips) noexcept nogil:
 
 
 cdef inline void fill_y(
-    Laying laying, Py_ssize_t part, Coordinate* y, Worker* worker
+    StripBuilder builder, Py_ssize_t part, Coordinate* y, Worker* worker
 ) noexcept nogil:
-    cdef const Coordinate* ascending = <const Coordinate*>laying.y_ascending
-    cdef Py_ssize_t* next_position = laying.next_position + part * laying.row_size
-    cdef int32_t* x_rank = laying.strips.x_rank
-    cdef Py_ssize_t first = part * laying.x.n // laying.n_parts
-    cdef Py_ssize_t end = (part + 1) * laying.x.n // laying.n_parts, count, item, position
+    cdef const Coordinate* ascending = <const Coordinate*>builder.y_ascending
+    cdef Py_ssize_t* next_position = builder.next_position + part * builder.row_size
+    cdef int32_t* x_rank = builder.strips.x_rank
+    cdef Py_ssize_t first = part * builder.x.n // builder.n_parts
+    cdef Py_ssize_t end = (part + 1) * builder.x.n // builder.n_parts, count, item, position
     cdef int32_t[SEGMENT] ranks, strips
     while first < end and not stopped(worker, 4.0 * SEGMENT):
         count = min(<Py_ssize_t>SEGMENT, end - first)
-        gather(laying.x.rank, laying.y.order + first, count, ranks)
+        gather(builder.x.rank, builder.y.order + first, count, ranks)
         for item in range(count):
-            strips[item] = laying.strip_of[ranks[item] >> laying.grain]
+            strips[item] = builder.strip_of[ranks[item] >> builder.grain]
         for item in range(count):
             position = next_position[strips[item]]
             next_position[strips[item]] = position + 1
@@ -208,15 +219,16 @@ cdef inline void pad(
 cdef inline void start_cursors(
     const Strips* strips, Py_ssize_t strip, Py_ssize_t* cursors
 ) noexcept nogil:
+    """Point the cursors at the starts of the strips around a given one."""
     cdef Py_ssize_t other
-    for other in range(max(strip - REMEMBERED, 0), min(strip + REMEMBERED + 1, strips.n_strips)):
-        cursors[other - strip + REMEMBERED] = strip_start(strips, other)
+    for other in range(max(strip - N_CURSORS, 0), min(strip + N_CURSORS + 1, strips.n_strips)):
+        cursors[other - strip + N_CURSORS] = strip_start(strips, other)
 
 
-cdef inline void meet(
+cdef inline void scan_batch(
     Lanes* best, Shortlist* shortlist, const Lanes* query, const Coordinate* x, const Coordinate* y
 ) noexcept nogil:
-    """Offer each lane the BATCH rows from its own offset on."""
+    """Insert, for each lane, the BATCH rows from its own offset on."""
     cdef Lanes[BATCH] distances
     cdef Py_ssize_t shift
     for shift in range(BATCH):
@@ -224,10 +236,10 @@ cdef inline void meet(
             minus(query[0], (<const Lanes*>(x + shift))[0]),
             minus(query[1], (<const Lanes*>(y + shift))[0]),
         )
-    offer(best, shortlist, &distances[0])
+    insert_batch(best, shortlist, &distances[0])
 
 
-cdef inline void slide(
+cdef inline void scan_strip(
     Lanes* best, Shortlist* shortlist, const Lanes* query, const Coordinate* x,
     const Coordinate* y, Lanes x_gap, Span* span, Py_ssize_t limit,
 ) noexcept nogil:
@@ -236,7 +248,7 @@ cdef inline void slide(
     while (limit == NO_LIMIT or n_batches < limit) and at_most(
         larger(x_gap, minus((<const Lanes*>(y + span.high))[0], query[1])), best[kth]
     ):
-        meet(best, shortlist, query, x + span.high, y + span.high)
+        scan_batch(best, shortlist, query, x + span.high, y + span.high)
         span.high += BATCH
         n_batches += 1
     n_batches = 0
@@ -244,7 +256,7 @@ cdef inline void slide(
         larger(x_gap, minus(query[1], (<const Lanes*>(y + span.low - 1))[0])), best[kth]
     ):
         span.low -= BATCH
-        meet(best, shortlist, query, x + span.low, y + span.low)
+        scan_batch(best, shortlist, query, x + span.low, y + span.low)
         n_batches += 1
 
 
@@ -252,14 +264,14 @@ cdef inline Span start_search(
     Lanes* best, Shortlist* shortlist, Lanes* query, const Coordinate* x, const Coordinate* y,
     Py_ssize_t position,
 ) noexcept nogil:
-    """Load the queries at a position and meet the rows next to them, which is always worth it."""
+    """Load the queries at a position and scan the rows next to them, which is always worth it."""
     cdef Py_ssize_t batch
     cdef Span span = Span(position, position + 1)
     query[0], query[1] = (<const Lanes*>(x + position))[0], (<const Lanes*>(y + position))[0]
     for batch in range(OWN_BATCHES):
         span.low -= BATCH
-        meet(best, shortlist, query, x + span.low, y + span.low)
-        meet(best, shortlist, query, x + span.high, y + span.high)
+        scan_batch(best, shortlist, query, x + span.low, y + span.low)
+        scan_batch(best, shortlist, query, x + span.high, y + span.high)
         span.high += BATCH
     return span
 
@@ -267,15 +279,16 @@ cdef inline Span start_search(
 cdef inline Lanes gap_to_strip(
     const Strips* strips, const Coordinate* x_ascending, Py_ssize_t strip, Py_ssize_t side, Lanes x
 ) noexcept nogil:
+    """The least distance in x from each query to a strip on a given side, 1 or -1."""
     cdef Lanes edge
     if side > 0:
-        fill(&edge, x_ascending[strips.cut[strip]])
+        broadcast(&edge, x_ascending[strips.cut[strip]])
         return minus(edge, x)
-    fill(&edge, x_ascending[strips.cut[strip + 1] - 1])
+    broadcast(&edge, x_ascending[strips.cut[strip + 1] - 1])
     return minus(x, edge)
 
 
-cdef inline Py_ssize_t seek(
+cdef inline Py_ssize_t advance_cursor(
     const Coordinate* y, Py_ssize_t position, Py_ssize_t end, Coordinate target, Lanes targets
 ) noexcept nogil:
     """The first position above the target, which is usually within two registers."""
@@ -293,15 +306,15 @@ cdef inline Py_ssize_t finish_search(
     const Coordinate* x, const Coordinate* y, const Segment* segment, Py_ssize_t position,
     Span span, Py_ssize_t* cursors, Span* spans,
 ) noexcept nogil:
-    """Meet every row that may matter. List the spans met if asked, and return their number."""
+    """Scan every row that may matter. List the spans scanned if asked; return their number."""
     cdef Py_ssize_t n_lanes = sizeof(Lanes) // sizeof(Coordinate)
     cdef Py_ssize_t middle = min(n_lanes, segment.end - position) // 2
     cdef Py_ssize_t n_spans = 1, direction, side, steps, strip, beside, batch
     cdef Coordinate target = y[position + middle]
     cdef Lanes x_gap, targets
-    fill(&targets, target)
-    fill(&x_gap, <Coordinate>0)
-    slide(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)
+    broadcast(&targets, target)
+    broadcast(&x_gap, <Coordinate>0)
+    scan_strip(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)
     if spans:
         spans[0] = span
     for direction in range(2):
@@ -314,11 +327,11 @@ cdef inline Py_ssize_t finish_search(
             )
             if not at_most(x_gap, best[shortlist.k - 1]):
                 break
-            if steps * side <= REMEMBERED:
-                beside = seek(
-                    y, cursors[steps + REMEMBERED], strip_end(strips, strip), target, targets
+            if steps * side <= N_CURSORS:
+                beside = advance_cursor(
+                    y, cursors[steps + N_CURSORS], strip_end(strips, strip), target, targets
                 )
-                cursors[steps + REMEMBERED] = beside
+                cursors[steps + N_CURSORS] = beside
             else:
                 beside = bisect(
                     y, strip_start(strips, strip), strip_end(strips, strip), <Coordinate>0, target
@@ -327,12 +340,12 @@ cdef inline Py_ssize_t finish_search(
             if steps == side:
                 span.low = span.high = span.low - OTHER_BATCHES * BATCH // 2
                 for batch in range(OTHER_BATCHES):
-                    meet(best, shortlist, query, x + span.high, y + span.high)
+                    scan_batch(best, shortlist, query, x + span.high, y + span.high)
                     span.high += BATCH
-            slide(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)
+            scan_strip(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)
             if spans:
                 spans[n_spans] = span
             n_spans += 1
             steps += side
-    catch_up(best, shortlist)
+    flush_pending(best, shortlist)
     return n_spans

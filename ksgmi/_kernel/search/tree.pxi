@@ -3,12 +3,14 @@
 # Each node keeps its rows sorted along every dimension, so its box is read from the ends of those
 # lists and a split needs no selection. A split halves the rows or, in a run of ties, cuts the run
 # free; the depth is therefore at most about log2(n) + 2 d.
+#
+# Uses: lanes, arena, workers, ranking, partition, space, points.
 
 cdef enum:
-    # In several dimensions a walk meets many nodes, and cannot predict which it will enter.
-    SIFT_FROM_DIMENSIONS = 4
-    SIFTED_ROWS = 4096
-    MOST_SIFTED = 4 * SIFTED_ROWS // LEAF_ROWS + 1  # a leaf is at least a quarter full
+    # In several dimensions a walk visits many nodes, and cannot predict which it will enter.
+    BREADTH_FIRST_DIMENSIONS = 4
+    BREADTH_FIRST_ROWS = 4096
+    MOST_COLLECTED = 4 * BREADTH_FIRST_ROWS // LEAF_ROWS + 1  # a leaf is at least a quarter full
 
 
 cdef struct Interval:
@@ -24,7 +26,6 @@ cdef struct Node:
 
 cdef struct Forest:
     # The roots come first among the nodes, in the order of their classes.
-    const Sample* sample
     const Space* space
     Py_ssize_t leaf_rows
     double unit
@@ -35,12 +36,12 @@ cdef struct Forest:
     int32_t* lists  # for each dimension, the rows by leaf and then along that dimension
     int32_t* leaves
     Py_ssize_t n_leaves
-    # Only once planted:
+    # Only in a search forest:
     Points points
     int32_t* rows  # by place
 
 
-cdef struct Reached:
+cdef struct LeafHit:
     int32_t node
     unsigned lanes
 
@@ -52,17 +53,17 @@ cdef struct Walk:
     Py_ssize_t size, home
     const double* origin  # one lane of the queries
     unsigned lanes  # those that reach the leaf last returned
-    Reached* found  # leaves that `sift` has lined up
+    LeafHit* found  # leaves that `collect_leaves` has lined up
     Py_ssize_t n_found
 
 
-cdef void plant_forest(
-    Forest* forest, const Sample* sample, const Space* space, Worker* worker
+cdef void build_search_forest(
+    Forest* forest, const Space* space, Worker* worker
 ) noexcept nogil:
-    """Grow a forest with small leaves, and store their points for walks."""
-    forest.points = plan_points(sample, space, &worker.scratch)
-    forest.rows = new_ints(&worker.scratch, sample.n)
-    grow_forest(forest, sample, space, LEAF_ROWS, forest.points.unit, worker)
+    """Build a forest with small leaves, and store their points for walks. O(d n log n)."""
+    forest.points = plan_points(space, &worker.scratch)
+    forest.rows = new_ints(&worker.scratch, space.n_rows)
+    build_forest(forest, space, LEAF_ROWS, forest.points.unit, worker)
     parallel_for(store_leaf, forest, forest.n_leaves, 2.0 * LEAF_ROWS * space.n_numbers, worker)
 
 
@@ -70,20 +71,24 @@ cdef void store_leaf(void* context, Py_ssize_t step, Worker* _worker) noexcept n
     """Store a leaf's rows along its longest side, so that each register of them is compact."""
     cdef Forest* forest = <Forest*>context
     cdef const Node* leaf = &forest.nodes[forest.leaves[step]]
-    cdef const int32_t* rows = forest.lists + leaf.axis * forest.sample.n
+    cdef const int32_t* rows = forest.lists + leaf.axis * forest.space.n_rows
     cdef Py_ssize_t size = leaf.end - leaf.start
     memcpy(forest.rows + leaf.start, rows + leaf.start, size * sizeof(int32_t))
-    place_points(&forest.points, forest.sample, forest.space, rows, leaf.start, leaf.end)
+    place_points(&forest.points, forest.space, rows, leaf.start, leaf.end)
 
 
-cdef void grow_forest(
-    Forest* forest, const Sample* sample, const Space* space, Py_ssize_t leaf_rows, double unit,
+cdef void build_forest(
+    Forest* forest, const Space* space, Py_ssize_t leaf_rows, double unit,
     Worker* worker,
 ) noexcept nogil:
+    """Build a tree for each class, in scratch memory, without its points. O(d n log n).
+
+    Leaves hold at most `leaf_rows` rows, and boxes are multiplied by `unit`.
+    """
     cdef Arena* arena = &worker.scratch
-    cdef Py_ssize_t n = sample.n, d = space.n_numbers, n_roots = space.classes.n_groups
+    cdef Py_ssize_t n = space.n_rows, d = space.n_numbers, n_roots = space.classes.n_groups
     cdef Py_ssize_t most_leaves = n // fewest_rows(leaf_rows) + n_roots, root, count
-    forest.sample, forest.space, forest.leaf_rows, forest.unit = sample, space, leaf_rows, unit
+    forest.space, forest.leaf_rows, forest.unit = space, leaf_rows, unit
     forest.n_nodes, forest.first_unsplit, forest.n_leaves, forest.depth = n_roots, 0, 0, 0
     forest.lists, forest.leaves = new_ints(arena, n * d), new_ints(arena, most_leaves)
     forest.nodes = <Node*>allocate(arena, 2 * most_leaves, sizeof(Node))
@@ -108,7 +113,7 @@ cdef inline Py_ssize_t fewest_rows(Py_ssize_t leaf_rows) noexcept nogil:
 
 cdef void list_dimension(void* context, Py_ssize_t dim, Worker* worker) noexcept nogil:
     cdef Forest* forest = <Forest*>context
-    cdef int32_t* rows = forest.lists + dim * forest.sample.n
+    cdef int32_t* rows = forest.lists + dim * forest.space.n_rows
     sort_by_group(&forest.space.classes, forest.space.numbers[dim], rows, NULL, &worker.scratch)
 
 
@@ -132,7 +137,7 @@ cdef void add_children(Forest* forest) noexcept nogil:
 cdef void split_node(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
     """Measure a node's box and, unless it is a leaf, divide its lists across the longest side."""
     cdef Forest* forest = <Forest*>context
-    cdef Py_ssize_t index = forest.first_unsplit + step, n = forest.sample.n
+    cdef Py_ssize_t index = forest.first_unsplit + step, n = forest.space.n_rows
     cdef Node* node = &forest.nodes[index]
     cdef Py_ssize_t d = forest.space.n_numbers, size = node.end - node.start, axis = 0, dim
     cdef double* low = forest.boxes + 2 * d * index
@@ -158,7 +163,7 @@ cdef void split_node(void* context, Py_ssize_t step, Worker* worker) noexcept no
     node.split = node.start + n_left
     for dim in range(d):
         if dim != axis and not stopped(worker, size):
-            divide(lists + dim * n, size, n_left, column.rank, first_right, spare)
+            partition_rows(lists + dim * n, size, n_left, column.rank, first_right, spare)
 
 
 cdef Py_ssize_t choose_split(
@@ -186,7 +191,7 @@ cdef Py_ssize_t count_ranked_below(
     return low
 
 
-cdef inline void divide(
+cdef inline void partition_rows(
     int32_t* rows, Py_ssize_t size, Py_ssize_t n_left, const int32_t* rank, int32_t first_right,
     int32_t* spare,
 ) noexcept nogil:
@@ -202,12 +207,14 @@ cdef inline void divide(
 
 
 cdef inline Walk new_walk(const Forest* forest, Arena* arena) noexcept nogil:
-    cdef Reached* found = <Reached*>allocate(arena, MOST_SIFTED, sizeof(Reached))
+    """Allocate the stack for walks through a forest."""
+    cdef LeafHit* found = <LeafHit*>allocate(arena, MOST_COLLECTED, sizeof(LeafHit))
     cdef int32_t* stack = new_ints(arena, forest.depth + 1)
     return Walk(forest.nodes, forest.boxes, stack, 0, 0, NULL, 0, found, 0)
 
 
 cdef inline void start_walk(Walk* walk, Py_ssize_t leaf, const Reals* query) noexcept nogil:
+    """Begin a walk at the leaf that holds the queries."""
     walk.stack[0], walk.size, walk.home, walk.origin = leaf, 1, leaf, <const double*>query
 
 
@@ -234,6 +241,7 @@ cdef inline void descend(Walk* walk, const Points* points, const Node* node) noe
 cdef inline Reals gap_to_node(
     const Walk* walk, const Points* points, const Reals* query, Py_ssize_t node
 ) noexcept nogil:
+    """The distance from each query to the nearest point of a node's box."""
     cdef const double* low = walk.boxes + 2 * points.d * node
     return distance_to_box(points, query, low, low + points.d)
 
@@ -241,6 +249,7 @@ cdef inline Reals gap_to_node(
 cdef inline Reals reach_of_node(
     const Walk* walk, const Points* points, const Reals* query, Py_ssize_t node
 ) noexcept nogil:
+    """The distance from each query to the farthest corner of a node's box."""
     cdef const double* low = walk.boxes + 2 * points.d * node
     return distance_to_box(points, query, low + points.d, low)
 
@@ -261,8 +270,8 @@ cdef inline const Node* next_leaf(
             continue
         if not node.child:
             return node
-        if points.d >= SIFT_FROM_DIMENSIONS and node.end - node.start <= SIFTED_ROWS:
-            sift(walk, points, query, radius, node)
+        if points.d >= BREADTH_FIRST_DIMENSIONS and node.end - node.start <= BREADTH_FIRST_ROWS:
+            collect_leaves(walk, points, query, radius, node)
         else:
             descend(walk, points, node)
     walk.n_found -= 1
@@ -270,11 +279,11 @@ cdef inline const Node* next_leaf(
     return &walk.nodes[walk.found[walk.n_found].node]
 
 
-cdef inline void sift(
+cdef inline void collect_leaves(
     Walk* walk, const Points* points, const Reals* query, Reals radius, const Node* node
 ) noexcept nogil:
     """Find all the leaves within reach in a small subtree, breadth first and without branches."""
-    cdef int32_t[MOST_SIFTED] pairs
+    cdef int32_t[MOST_COLLECTED] pairs
     cdef Py_ssize_t head = 0, tail = 1, n_found = 0, side, index
     cdef unsigned lanes
     cdef int32_t child
@@ -284,7 +293,7 @@ cdef inline void sift(
             index = pairs[head] + side
             lanes = reals_at_most(gap_to_node(walk, points, query, index), radius)
             child = walk.nodes[index].child
-            pairs[tail], walk.found[n_found] = child, Reached(index, lanes)
+            pairs[tail], walk.found[n_found] = child, LeafHit(index, lanes)
             tail += (lanes != 0) & (child != 0)
             n_found += (lanes != 0) & (child == 0)
         head += 1

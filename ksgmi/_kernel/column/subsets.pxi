@@ -1,0 +1,97 @@
+# The order of any choice of a column's rows, without sorting again.
+#
+# Uses: numbers, arena, workers, ranking.
+
+cdef void take_rows(
+    Column* column, const int32_t* rows, Py_ssize_t n_rows, Worker* worker
+) noexcept nogil:
+    """Replace a column by the listed rows, ranked as if they had been passed alone.
+
+    Rows may repeat and come in any order. The result is unscaled and in scratch memory. O(rows +
+    levels).
+    """
+    cdef Arena* arena = &worker.scratch
+    cdef Column old = column[0]
+    cdef Py_ssize_t row, level, place
+    cdef int32_t* next_place = new_ints(arena, old.n_levels + 2)
+    cdef int32_t* level_by_place = new_ints(arena, n_rows)
+    if not reallocate(column, n_rows, arena):
+        return
+    memset(next_place, 0, (old.n_levels + 2) * sizeof(int32_t))
+    for row in range(n_rows):
+        if stopped_at(worker, row):
+            return
+        column.rank[row] = level_at(&old, old.rank[rows[row]])
+        next_place[column.rank[row] + 1] += 1
+    for level in range(old.n_levels):
+        next_place[level + 1] += next_place[level]
+    column.n = next_place[old.n_levels]
+    for row in range(n_rows):
+        if stopped_at(worker, row):
+            return
+        level = column.rank[row]
+        place = next_place[level]
+        next_place[level] += 1
+        column.order[place], column.rank[row], level_by_place[place] = row, place, level
+    if old.raw:
+        for place in range(column.n):
+            if stopped_at(worker, place):
+                return
+            column.raw[place] = old.raw[old.rank[rows[column.order[place]]]]
+    find_ties(column, <const int32_t*>level_by_place, arena)
+
+
+cdef void filter_rows(
+    Column* column, const int32_t* new_number, Py_ssize_t n_rows, Worker* worker
+) noexcept nogil:
+    """A faster `take_rows` for ascending rows, none missing, of a column without ties.
+
+    `new_number` has each old row's new number, or -1 to leave it out. O(old rows).
+    """
+    cdef Arena* arena = &worker.scratch
+    cdef Column old = column[0]
+    cdef Py_ssize_t place, kept = 0
+    cdef int32_t row
+    if not reallocate(column, n_rows, arena):
+        return
+    cdef int32_t* order = column.order
+    cdef double* raw = column.raw
+    for place in range(old.n):
+        if stopped_at(worker, place):
+            return
+        row = new_number[old.order[place]]
+        order[kept] = row
+        if raw:
+            raw[kept] = old.raw[place]
+        kept += row >= 0
+    invert(order, column.rank, n_rows, worker)
+    mark_tie_free(column)
+
+
+cdef bint reallocate(Column* column, Py_ssize_t n_rows, Arena* arena) noexcept nogil:
+    # The spare item takes the writes of `filter_rows` for rows that it leaves out.
+    column.n_rows = column.n = n_rows
+    column.order = new_ints(arena, n_rows + 1)
+    column.rank = new_ints(arena, n_rows)
+    column.raw = new_reals(arena, n_rows + 1) if column.raw else NULL
+    column.marginal, column.grid = NULL, NULL
+    return not failed(arena)
+
+
+cdef void shuffle_rows(Column* column, uint64_t seed, Worker* worker) noexcept nogil:
+    """Permute the rows of a complete column, alike for all columns given one seed. O(n)."""
+    cdef Py_ssize_t n = column.n, row, other
+    cdef int32_t* order = new_ints(&worker.scratch, n)
+    cdef int32_t* rank = new_ints(&worker.scratch, n)
+    cdef const int32_t* old_rank = column.rank
+    if failed(&worker.scratch):
+        return
+    seed = scramble(seed)
+    for row in range(n):
+        order[row] = random_below(random_bits(seed, row) >> 32, row + 1)
+    for row in range(n):
+        other = order[row]
+        rank[row] = rank[other]
+        rank[other] = old_rank[row]
+    invert(rank, order, n, worker)
+    column.order, column.rank = order, rank

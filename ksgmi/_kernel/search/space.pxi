@@ -1,0 +1,20 @@
+# The columns within which neighbours are sought or counted.
+#
+# Uses: ranking, partition.
+
+cdef struct Space:
+    # One variable together with the condition. Rows of different classes are infinitely far apart.
+    const Column** numbers
+    Py_ssize_t n_rows, n_numbers, n_labels
+    Partition classes
+    bint euclidean  # within each variable
+    const int32_t* times  # only with a Theiler window
+
+
+cdef bint needs_squares(const Space* space) noexcept nogil:
+    """Whether the Euclidean norm joins several numbers of one variable. O(dimensions)."""
+    cdef Py_ssize_t dim
+    for dim in range(1, space.n_numbers):
+        if space.euclidean and space.numbers[dim].variable == space.numbers[dim - 1].variable:
+            return True
+    return False
