@@ -54,6 +54,13 @@ def ranking(
     top : int or None, default 30
         How many features to show; None shows all.
     ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> X = np.random.default_rng(0).normal(size=(500, 6)).cumsum(axis=1)
+    >>> ax = ksgmi.plot.ranking(ksgmi.rank_features(X[:, 1:], X[:, 0]))
     """
     if set(FeatureRanking.HEADINGS.values()) <= set(getattr(result, "columns", ())):
         fields = FeatureRanking.HEADINGS.items()
@@ -102,6 +109,13 @@ def selection(
     names : sequence, optional
         The names of X's columns, if `result` holds only their positions.
     ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> X = np.random.default_rng(0).normal(size=(500, 6)).cumsum(axis=1)
+    >>> ax = ksgmi.plot.selection(ksgmi.select_features(X[:, 1:], X[:, 0]))
     """
     _require(result, FeatureSelection, "select_features")
     ax = _axes_for_rows(ax, _renamed(result.features, names))
@@ -134,6 +148,13 @@ def matrix(
     cluster : bool, default True
         Order rows and columns by average-linkage clustering.
     ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> X = np.random.default_rng(0).normal(size=(500, 6)).cumsum(axis=1)
+    >>> ax = ksgmi.plot.matrix(ksgmi.mutual_info_matrix(X), names="abcdef")
     """
     values = _numbers("scores", scores, 2)
     n_rows, n_columns = values.shape
@@ -183,6 +204,13 @@ def k_stability(
     top : int or None, default 10
         How many of the best features get a name, a colour and error bars. The rest are grey.
     ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> X = np.random.default_rng(0).normal(size=(500, 6)).cumsum(axis=1)
+    >>> ax = ksgmi.plot.k_stability(ksgmi.k_stability(X[:, 1:], X[:, 0]))
     """
     _require(result, KStability, "k_stability")
     shown = _best(result.scores.mean(axis=1), top)
@@ -212,6 +240,13 @@ def lags(scores: Any, lags: Iterable[int] | None = None, *, ax: Axes | None = No
     lags : iterable of int, optional
         The lags that were scored. A Series holds them already.
     ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> x = np.random.default_rng(0).normal(size=500)
+    >>> ax = ksgmi.plot.lags(ksgmi.lagged_mutual_info(x, np.roll(x, 3), range(8)), range(8))
     """
     values = _numbers("scores", scores, 1)
     if lags is None and not hasattr(scores, "iloc"):

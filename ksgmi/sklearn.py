@@ -23,10 +23,12 @@ except ModuleNotFoundError as error:
 from scipy.sparse import issparse
 from scipy.special import entr
 
-from ._data.dataset import Dataset
+from ._data.dataset import read
+from ._data.screening import screen
 from ._input import categorical
 from ._input.imported import is_instance
 from ._measures.batch import score_features
+from ._runtime.entry import entry_point
 from ._runtime.options import Scale, check_choice, check_integer, parse_options
 from ._selection.forward import Method, check_count, select_features
 
@@ -37,8 +39,10 @@ __all__ = ["MutualInfoSelector", "mutual_info_classif", "mutual_info_regression"
 
 # A target of whole numbers with more values than this is a quantity, not a class code.
 MOST_CLASSES = 20
+UNSCORED = "Scored as 0"
 
 
+@entry_point
 def mutual_info_regression(
     X: Any,
     y: Any,
@@ -74,11 +78,20 @@ def mutual_info_regression(
     ndarray of shape (n_features,)
         In nats. Negative estimates become 0, as do columns that cannot be scored; a
         `ksgmi.DataWarning` names those.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ksgmi.sklearn import mutual_info_regression
+    >>> X = np.random.default_rng(0).normal(size=(1000, 4))
+    >>> int(mutual_info_regression(X, X[:, 2] ** 2).argmax())
+    2
     """
     _check_unused(copy, random_state)
     return _scores(X, _by_position(y), discrete_features, n_neighbors, n_jobs, scale)
 
 
+@entry_point
 def mutual_info_classif(
     X: Any,
     y: Any,
@@ -93,6 +106,14 @@ def mutual_info_classif(
     """Score each feature against class labels, as scikit-learn's function of this name does.
 
     The parameters and the result are those of `mutual_info_regression`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ksgmi.sklearn import mutual_info_classif
+    >>> X = np.random.default_rng(0).normal(size=(1000, 4))
+    >>> mutual_info_classif(X, X[:, 2] > 0).round(1)
+    array([0. , 0. , 0.7, 0. ])
     """
     _check_unused(copy, random_state)
     y = _by_position(y)
@@ -132,6 +153,14 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Set only if X has column names that are all strings.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ksgmi.sklearn import MutualInfoSelector
+    >>> X = np.random.default_rng(0).normal(size=(1000, 4))
+    >>> MutualInfoSelector().fit(X, X[:, 1] + X[:, 3] ** 2).get_support(indices=True)
+    array([1, 3])
     """
 
     def __init__(
@@ -159,6 +188,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @entry_point
     def fit(self, X: Any, y: Any) -> Self:
         """Choose among the columns of X, which may hold labels and missing values."""
         check_count("n_features_to_select", self.n_features_to_select)
@@ -202,22 +232,21 @@ def _scores(
     k = check_integer("n_neighbors", n_neighbors, 1)
     settings = parse_options({"k": k, "scale": scale, "n_threads": _thread_count(n_jobs)})
     reproduces = scale == "standard"
-    dataset = Dataset(
+    dataset = read(
         settings._replace(duplicates="keep" if reproduces else "auto", progress=False),
         X=_mark_discrete(X, discrete_features, by_default=reproduces and issparse(X)),
         y=y,
     )
-    dataset.fate = "Scored as 0"
+    dataset = screen(dataset, reuse=False)
     features, target = dataset.arguments
     if reproduces and target.labels and target.n_columns == 1:
         scores: NDArray[np.float64] = np.full(features.n_columns, np.nan)
         for columns in dataset.split(sorted(features.labels)):
             scores[columns] = _plug_in_scores(dataset.table([*columns, features.n_columns]))
         if rest := np.flatnonzero(np.isnan(scores)).tolist():
-            scores[rest] = score_features(dataset, rest).scores
+            scores[rest] = score_features(dataset, rest, UNSCORED).nats
     else:
-        scores = score_features(dataset).scores
-    dataset.warn()
+        scores = score_features(dataset, outcome=UNSCORED).nats
     return np.fmax(scores, 0.0)
 
 

@@ -11,16 +11,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Levels: TypeAlias = NDArray[np.integer[Any]]
+from .arrays import Levels, joint_levels
 
 MANY_VALUES = 50
 # So few equal rows prove nothing where values are tied, as in the corners of clipped data.
-A_HANDFUL = 3
+FEWEST_COPIES = 3
 SORT_KEYS = 8
 # On a grid the usual gap between values is the smallest, or a small multiple of it.
 UNEVEN_GAPS = 8
@@ -45,7 +45,7 @@ class Suspects:
             return False  # continuous columns, in which nothing is equal by chance
         coarsest_first = sorted(range(len(self.n_levels)), key=self.n_levels.__getitem__)
         return (
-            int(self.copies.sum()) <= A_HANDFUL
+            int(self.copies.sum()) <= FEWEST_COPIES
             or self._have_near_twins(coarsest_first[::-1])
             or self._have_crowded_key(coarsest_first)
         )
@@ -72,7 +72,7 @@ class Suspects:
         Quantity and price determine a total, so equal totals are no further evidence of copying.
         """
         n_records = int(self.records.sum())
-        enough = max(min(int(self.copies.sum()), n_records) / 4, A_HANDFUL)
+        enough = max(min(int(self.copies.sum()), n_records) / 4, FEWEST_COPIES)
         # The equal pairs to expect, if all records had values as common as those of one copy.
         expected = np.full(self.copies.sum(), math.comb(n_records, 2), dtype=float)
         groups: Levels = np.zeros(n_records, dtype=np.intp)
@@ -103,8 +103,3 @@ def are_measurements(keys: Iterable[NDArray[np.floating[Any]] | None]) -> bool:
             return False
         n_keys += 1
     return n_keys > 1
-
-
-def joint_levels(first: Levels, second: Levels) -> Levels:
-    """Rank the combinations of two columns' levels densely, by the first and then the second."""
-    return np.unique(first * (np.int64(second.max()) + 1) + second, return_inverse=True)[1]

@@ -1,20 +1,19 @@
-"""The data of one call, and its preparation for the kernel."""
+"""The columns of one call, and their preparation for the kernel."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._input import Columns, read
+from .. import _input
+from .._input import Columns
 from .._runtime.backend import core
 from .._runtime.options import Settings
-from .coincidence import MANY_VALUES, Suspects, are_measurements
-from .messages import warn_caller
+from .arrays import Rows, Tasks
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -32,47 +31,60 @@ class Panel(NamedTuple):
 
     blocks: list[NDArray[np.floating[Any]]]
     labels: list[int]
-    times: NDArray[np.intp] | None
+    times: Rows | None
 
     def prepare(self, settings: Settings) -> Table:
         return core.Table(self.blocks, self.labels, settings.scale, settings.threads, self.times)
 
+    def take(self, rows: Rows) -> Panel:
+        """Some rows, in increasing order. They keep their places in time."""
+        times = rows if self.times is None else self.times[rows]
+        return self._replace(blocks=[block[rows] for block in self.blocks], times=times)
 
-class Dataset:
-    """The columns of all the arguments, numbered in one sequence.
 
-    `rows` lists the input rows that are in use, or is None for all. It is settled by the first
-    call of `tables`, which looks for repeated records. `notes` collects what `warn` will say.
-    """
+class Prepared(NamedTuple):
+    """Columns that stay sorted for the whole call."""
 
-    fate = "Scored as NaN"
-    """What the notes say becomes of a column that cannot be scored."""
+    columns: Ascending
+    table: Table
 
-    def __init__(self, settings: Settings, **arguments: Any) -> None:
-        """Read the arguments in order. `given=None` adds no columns."""
-        if arguments.get("given") is None:
-            arguments.pop("given", None)
-        elif settings.algorithm == 2:
-            raise ValueError("algorithm=2 has no published conditional form; use 1 with given")
-        self.settings = settings
-        self.arguments = read(**arguments)
-        self.spans: dict[str, range] = {}
-        self.n_columns = 0
-        for columns in self.arguments:
-            self.spans[columns.argument] = range(self.n_columns, self.n_columns + columns.n_columns)
-            self.n_columns += columns.n_columns
-        self.spans.setdefault("given", range(self.n_columns, self.n_columns))
-        self.rows: NDArray[np.intp] | None = None
-        self.notes: list[str] = []
-        self._screened = settings.duplicates == "keep"
-        self._require_rows(f"{self.arguments[0].argument} has")
+
+class Dataset(NamedTuple):
+    """The columns of all the arguments, numbered in one sequence. `_replace` derives another."""
+
+    settings: Settings
+    arguments: tuple[Columns, ...]
+    spans: Mapping[str, range]
+    """Each argument's columns. "given" is always there, last, and may be empty."""
+    rows: Rows | None = None
+    """The input rows that are in use, or None for all."""
+    prepared: Prepared | None = None
 
     @property
     def n_rows(self) -> int:
         return self.arguments[0].n_rows if self.rows is None else len(self.rows)
 
     @property
-    def index(self) -> Any:
+    def n_columns(self) -> int:
+        return self.spans["given"].stop
+
+    @property
+    def shared(self) -> range:
+        """The columns that every estimate uses: all but those of the tables X and Y."""
+        last_table = self.spans.get("Y") or self.spans.get("X", range(0))
+        return range(last_table.stop, self.n_columns)
+
+    @property
+    def panel_width(self) -> int:
+        """As many columns as fit the cache, but some for every thread."""
+        return max(PANEL_CELLS // self.n_rows, 8 * self.settings.threads)
+
+    @property
+    def is_sparse(self) -> bool:
+        return any(each.sparse for each in self.arguments)
+
+    @property
+    def row_index(self) -> Any:
         """The pandas row index that the arguments were aligned to, or None."""
         return next((each.index for each in self.arguments if each.index is not None), None)
 
@@ -85,6 +97,21 @@ class Dataset:
     def describe(self, column: int) -> str:
         columns, position = self.locate(column)
         return columns.describe(position)
+
+    def split(self, selection: Ascending) -> Iterator[Ascending]:
+        """Cut a selection into panels."""
+        width = self.panel_width
+        return (selection[start : start + width] for start in range(0, len(selection), width))
+
+    def with_prepared(self, selection: Ascending) -> Dataset:
+        """The same data, with these columns sorted once for all later estimates."""
+        return self._replace(prepared=Prepared(selection, self.table(selection)))
+
+    def with_rows(self, kept: NDArray[np.bool_] | Rows) -> Dataset:
+        """Only some of the rows now in use, by a mask or in increasing order."""
+        rows = np.arange(self.n_rows) if self.rows is None else self.rows
+        subset = self._replace(rows=rows[kept], prepared=None)
+        return subset if self.prepared is None else subset.with_prepared(self.prepared.columns)
 
     def panel(self, selection: Ascending) -> Panel:
         blocks: list[NDArray[np.floating[Any]]] = []
@@ -108,53 +135,52 @@ class Dataset:
         return Panel(blocks, labels, self.rows)
 
     def table(self, selection: Ascending | None = None) -> Table:
-        """Prepare some columns, or all."""
-        return self.tables(range(self.n_columns) if selection is None else selection)[0]
+        """Some columns, or all, sorted and scaled. Raises for values that the options rule out."""
+        selection = range(self.n_columns) if selection is None else selection
+        if self.prepared is not None and self.prepared.columns == selection:
+            return self.prepared.table
+        table = self.panel(selection).prepare(self.settings)
+        self._require_scalable(selection, table)
+        if self.settings.norm == "euclidean" and self.settings.scale != "normal":
+            self._require_squarable(selection, table)
+        return table
 
-    def tables(self, *selections: Ascending) -> list[Table]:
-        """Prepare disjoint sets of columns, which then also serve the search for repeated rows."""
-        tables = [self._prepare(selection) for selection in selections]
-        if not self._screened:
-            self._screened = True
-            if self._drop_repeats(tables, selections):
-                return self.tables(*selections)
-        return tables
+    def table_for(self, tasks: Tasks) -> tuple[Table, Tasks]:
+        """A table that holds the columns of some tasks, and the tasks as positions in it."""
+        if self.prepared is None:
+            needed = columns_in(tasks)
+            return self.table(needed), positions_in(tasks, needed)
+        known, table = self.prepared
+        if len(known) == self.n_columns:
+            return table, tasks
+        is_missing = np.zeros(self.n_columns, dtype=bool)
+        is_missing[tasks] = True
+        is_missing[known] = False
+        if is_missing.any():
+            missing = _ascending(is_missing.nonzero()[0])
+            return self.table(missing) + table, positions_in(tasks, missing, known)
+        return table, positions_in(tasks, known)
 
-    def split(self, selection: Ascending) -> Iterator[Ascending]:
-        """Cut a selection into panels that give every thread some columns."""
-        width = max(PANEL_CELLS // self.n_rows, 8 * self.settings.threads)
-        return (selection[start : start + width] for start in range(0, len(selection), width))
-
-    def keep(self, mask: NDArray[np.bool_]) -> None:
-        """Go on with only some of the rows now in use. Earlier tables no longer match."""
-        self.rows = np.flatnonzero(mask) if self.rows is None else self.rows[mask]
-
-    def warn(self) -> None:
-        if self.notes:
-            warn_caller(" ".join(self.notes))
-
-    def _prepare(self, selection: Ascending) -> Table:
+    def _require_scalable(self, selection: Ascending, table: Table) -> None:
         settings = self.settings
-        table = self.panel(selection).prepare(settings)
         refuse_gaps = table.has_gaps and settings.nan_policy == "raise"
         refuse_infinity = table.has_infinity and settings.scale != "normal"
-        for index, column in enumerate(selection if refuse_gaps or refuse_infinity else ()):
-            n_present, _, _, has_infinity = table.profile(index)
-            columns, position = self.locate(column)
-            if refuse_gaps and n_present < table.n_rows and position not in columns.problems:
+        if not refuse_gaps and not refuse_infinity:
+            return
+        for index, column in enumerate(selection):
+            profile, (columns, position) = table.profile(index), self.locate(column)
+            n_missing = table.n_rows - profile.n_present
+            if refuse_gaps and n_missing and position not in columns.problems:
                 raise ValueError(
                     f"{self.describe(column)} has missing values (NaN) in "
-                    f"{table.n_rows - n_present:,} of {table.n_rows:,} rows, and nan_policy='raise'"
+                    f"{n_missing:,} of {table.n_rows:,} rows, and nan_policy='raise'"
                 )
-            if refuse_infinity and has_infinity:
+            if refuse_infinity and profile.has_infinity:
                 raise ValueError(
                     f"{self.describe(column)} holds an infinite value, which has no finite "
                     f"distance under scale={settings.scale!r}; replace it with NaN, or let "
                     "scale='normal' rank it (entropy cannot)"
                 )
-        if settings.norm == "euclidean" and settings.scale != "normal":
-            self._require_squarable(selection, table)
-        return table
 
     def _require_squarable(self, selection: Ascending, table: Table) -> None:
         """Refuse values so far above the usual ones that the squares of those would vanish."""
@@ -170,69 +196,54 @@ class Dataset:
                 "rest for norm='euclidean'; replace them with NaN, or use scale='normal'"
             )
 
-    def _drop_repeats(self, tables: list[Table], selections: Sequence[Ascending]) -> bool:
-        n_rows, automatic = self.n_rows, self.settings.duplicates == "auto"
-        for table in tables:
-            if table.most_levels == n_rows:
-                return False
 
-        def all_tables() -> Iterator[tuple[Ascending, Table]]:
-            return chain(zip(selections, tables, strict=True), self._prepare_others(selections))
+def read(settings: Settings, **data: Any) -> Dataset:
+    """Read the arguments of a call, in order. `given=None` adds no columns."""
+    if data.get("given") is None:
+        data.pop("given", None)
+    elif settings.algorithm == 2:
+        raise ValueError("algorithm=2 is not available with given; use algorithm=1")
+    arguments = tuple(_input.read(**data))
+    spans, end = {}, 0
+    for columns in arguments:
+        spans[columns.argument] = range(end, end := end + columns.n_columns)
+    spans.setdefault("given", range(end, end))
+    dataset = Dataset(settings, arguments, spans)
+    require_rows(dataset, f"{arguments[0].argument} has")
+    return dataset
 
-        records = core.Records(n_rows)
-        if not all(records.split(table, automatic) for _, table in all_tables()):
-            return False
-        if automatic:
-            if 10 * len(records) < n_rows and not are_measurements(
-                self._values_of_keys(all_tables(), len(records))
-            ):
-                return False
-            mask = records.uncopied_rows((table for _, table in all_tables()), self.settings.k)
-            if mask is None:
-                return False
-            n_levels = [0] * self.n_columns
-            for selection, table in all_tables():
-                for index, column in enumerate(selection):
-                    n_levels[column] = table.profile(index)[1]
-            if Suspects(~mask, records.first_rows(), n_levels, self._levels).are_natural_ties():
-                return False
-            self.notes.append(
-                f"Dropped {n_rows - mask.sum()} of {n_rows} rows as duplicates: they are copies "
-                "of other rows, which would look like dependence. duplicates='keep' keeps them."
-            )
-        else:
-            mask = records.first_rows()
-        self.keep(mask)
-        self._require_rows("without its repeated rows, the data has")
-        return True
 
-    def _values_of_keys(
-        self, tables: Iterator[tuple[Ascending, Table]], n_records: int
-    ) -> Iterator[NDArray[np.floating[Any]] | None]:
-        """The distinct values of each column that tells most records apart; None for labels."""
-        for selection, table in tables:
-            for index, column in enumerate(selection):
-                _, n_levels, is_label, _ = table.profile(index)
-                if n_levels >= max(0.9 * n_records, MANY_VALUES):
-                    yield None if is_label else np.unique(self.panel([column]).blocks[0])
+def require_rows(dataset: Dataset, subject: str) -> None:
+    """Raise if no row can have k neighbours. `subject` leads up to the number of rows."""
+    k, theiler, n_rows = dataset.settings.k, dataset.settings.theiler, dataset.n_rows
+    if n_rows <= k:
+        raise ValueError(f"k={k} needs more than {k} rows, but {subject} {n_rows}")
+    if dataset.rows is None and n_rows <= k + 2 * theiler:
+        raise ValueError(
+            f"k={k} with theiler={theiler} needs more than {k + 2 * theiler} rows, "
+            f"but {subject} {n_rows}"
+        )
 
-    def _levels(self, column: int) -> NDArray[np.int32]:
-        """Dense ranks from 1, and 0 for missing. Labels are spaced out: none is near another."""
-        table = self._prepare([column])
-        _, _, is_label, _ = table.profile(0)
-        return (table.levels(0) + 1) * (2 if is_label else 1)
 
-    def _prepare_others(self, selections: Sequence[Ascending]) -> Iterator[tuple[Ascending, Table]]:
-        if sum(map(len, selections)) < self.n_columns:
-            others = sorted(set(range(self.n_columns)).difference(*selections))
-            yield from ((panel, self._prepare(panel)) for panel in self.split(others))
+def columns_in(tasks: Tasks) -> Ascending:
+    low = int(tasks.min())
+    return _ascending(np.bincount(tasks.ravel() - low).nonzero()[0] + low)
 
-    def _require_rows(self, subject: str) -> None:
-        k, theiler = self.settings.k, self.settings.theiler
-        if self.n_rows <= k:
-            raise ValueError(f"k={k} needs more than {k} rows, but {subject} {self.n_rows}")
-        if self.rows is None and self.n_rows <= k + 2 * theiler:
-            raise ValueError(
-                f"k={k} with theiler={theiler} needs more than {k + 2 * theiler} rows, "
-                f"but {subject} {self.n_rows}"
-            )
+
+def positions_in(tasks: Tasks, *selections: Ascending) -> Tasks:
+    """Renumber tasks for a table that holds these selections, one after another."""
+    columns = np.concatenate([as_array(selection) for selection in selections])
+    lookup = np.empty(columns.max() + 1, dtype=np.int32)
+    lookup[columns] = np.arange(len(columns))
+    return lookup[tasks]
+
+
+def as_array(selection: Ascending) -> Tasks:
+    if isinstance(selection, range):  # NumPy would read it one number at a time
+        return np.arange(selection.start, selection.stop, dtype=np.int32)
+    return np.array(selection, dtype=np.int32)
+
+
+def _ascending(columns: Rows) -> Ascending:
+    first, end = int(columns[0]), int(columns[-1]) + 1
+    return range(first, end) if end - first == len(columns) else columns.tolist()

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .dataset import Ascending, Dataset
-from .messages import MOST_LISTED, listing
+from .dataset import Ascending, Dataset, as_array
+from .messages import MOST_LISTED, listing, note
 
 if TYPE_CHECKING:
-    from .._core import Table
+    from .._runtime.runner import Scored
 
 
-def faults(dataset: Dataset, selection: Ascending, table: Table) -> dict[int, str]:
-    """A sentence for each of a table's columns that nothing can be scored with."""
+def faults(dataset: Dataset, selection: Ascending) -> dict[int, str]:
+    """A sentence for each of some columns that nothing can be scored with."""
     k, found = dataset.settings.k, {}
-    for index, column in enumerate(selection):
-        n_present, n_levels, is_label, _ = table.profile(index)
-        if n_present > k and not (is_label and n_levels == n_present):
+    table, indices = dataset.table_for(as_array(selection))
+    for index, column in zip(indices.tolist(), selection, strict=True):
+        profile = table.profile(index)
+        n_present = profile.n_present
+        if n_present > k and not (profile.is_label and profile.n_levels == n_present):
             continue
         columns, position = dataset.locate(column)
         if position in columns.problems:
@@ -35,17 +36,44 @@ def faults(dataset: Dataset, selection: Ascending, table: Table) -> dict[int, st
     return found
 
 
-def require_usable(dataset: Dataset, selection: Ascending, table: Table) -> None:
-    """Raise for the first of a table's columns that nothing can be scored with."""
-    for sentence in faults(dataset, selection, table).values():
-        raise ValueError(sentence)
+def require_usable(dataset: Dataset, selection: Ascending) -> None:
+    """Raise for the first of some columns that nothing can be scored with."""
+    if selection:
+        for sentence in faults(dataset, selection).values():
+            raise ValueError(sentence)
 
 
-def refuse(dataset: Dataset, table: Table) -> NoReturn:
+def refuse(dataset: Dataset) -> NoReturn:
     """Raise for a failed estimate on all of a dataset's columns."""
-    require_usable(dataset, range(dataset.n_columns), table)
+    require_usable(dataset, range(dataset.n_columns))
     names = " and ".join(columns.argument for columns in dataset.arguments)
     raise ValueError(f"{names}: {_too_few_rows(dataset)}")
+
+
+def noting_failures(
+    dataset: Dataset, results: Iterable[Scored], outcome: str = "Scored as NaN"
+) -> Iterator[Scored]:
+    """Pass on a batch's results, and then note why some are NaN and what their `outcome` is."""
+    examined: set[int] = set()
+    causes: dict[int, str] = {}
+    examples: list[str] = []
+    n_unexplained = 0
+    for scored in results:
+        if (failed := np.isnan(scored.nats)).any():
+            tasks = scored.tasks[failed]
+            new = sorted(set(np.unique(tasks).tolist()) - examined)
+            examined.update(new)
+            for selection in dataset.split(new):
+                causes |= faults(dataset, selection)
+            unexplained = tasks[~np.isin(tasks, list(causes)).any(axis=1)]
+            n_unexplained += len(unexplained)
+            for task in unexplained[: MOST_LISTED - len(examples)].tolist():
+                examples.append(" with ".join(map(dataset.describe, task)))
+        yield scored
+    if causes:
+        note(f"{outcome}: {listing([causes[column] for column in sorted(causes)])}.")
+    if examples:
+        note(f"{outcome} because {_too_few_rows(dataset)}: {listing(examples, n_unexplained)}.")
 
 
 def _too_few_rows(dataset: Dataset) -> str:
@@ -55,42 +83,3 @@ def _too_few_rows(dataset: Dataset) -> str:
         f"too few rows are left for k={k}{window} without those that have a missing value "
         "or are alone in their class"
     )
-
-
-class Failures:
-    """The estimates of a batch that came out as NaN, gathered into one note."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset = dataset
-        self._examined: set[int] = set()
-        self._faults: dict[int, str] = {}
-        self._examples: list[str] = []
-        self._n_unexplained = 0
-
-    def add(self, tasks: NDArray[np.int32], scores: NDArray[np.float64]) -> None:
-        """Take in the scores of some tasks, each a row of the columns that vary in the batch."""
-        failed = np.isnan(scores)
-        if not failed.any():
-            return
-        tasks = tasks[failed]
-        self._examine(np.unique(tasks).tolist())
-        unexplained = tasks[~np.isin(tasks, list(self._faults)).any(axis=1)]
-        self._n_unexplained += len(unexplained)
-        for task in unexplained[: MOST_LISTED - len(self._examples)].tolist():
-            self._examples.append(" with ".join(map(self._dataset.describe, task)))
-
-    def note(self) -> None:
-        """Add what was found to the dataset's notes."""
-        dataset = self._dataset
-        if self._faults:
-            causes = listing([self._faults[column] for column in sorted(self._faults)])
-            dataset.notes.append(f"{dataset.fate}: {causes}.")
-        if self._examples:
-            examples = listing(self._examples, self._n_unexplained)
-            dataset.notes.append(f"{dataset.fate} because {_too_few_rows(dataset)}: {examples}.")
-
-    def _examine(self, columns: Iterable[int]) -> None:
-        new = [column for column in columns if column not in self._examined]
-        self._examined.update(new)
-        for selection in self._dataset.split(new):
-            self._faults |= faults(self._dataset, selection, self._dataset.table(selection))

@@ -1,15 +1,38 @@
-"""Telling the user what was wrong with the data."""
+"""Telling the user what was wrong with the data, once per call."""
 
-import inspect
-import os
+from __future__ import annotations
+
 import warnings
 from collections.abc import Sequence
+from contextvars import ContextVar
 
 MOST_LISTED = 20
+
+_notes: ContextVar[list[str] | None] = ContextVar("ksgmi notes", default=None)
 
 
 class DataWarning(UserWarning):
     """Some columns could not be scored, or copied rows were dropped."""
+
+
+class Notes:
+    """Collects the notes of a public call, and of those that it makes, and then warns its caller."""
+
+    def __enter__(self) -> None:
+        self._sentences: list[str] = []
+        self._token = _notes.set(self._sentences) if _notes.get() is None else None
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._token is not None:
+            _notes.reset(self._token)
+        if self._sentences and error_type is None:
+            warnings.warn(" ".join(dict.fromkeys(self._sentences)), DataWarning, stacklevel=3)
+
+
+def note(sentence: str) -> None:
+    """Add to the warning of the public call that is running."""
+    if (sentences := _notes.get()) is not None:
+        sentences.append(sentence)
 
 
 def listing(items: Sequence[str], total: int | None = None) -> str:
@@ -17,12 +40,3 @@ def listing(items: Sequence[str], total: int | None = None) -> str:
     shown = items[:MOST_LISTED]
     rest = (len(items) if total is None else total) - len(shown)
     return "; ".join(shown) + (f"; and {rest:,} more" if rest else "")
-
-
-def warn_caller(message: str) -> None:
-    """Warn from the first frame outside this package."""
-    package = os.path.dirname(os.path.dirname(__file__)) + os.sep
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, DataWarning, stacklevel=level)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._input import Columns
+from .arrays import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,7 +44,7 @@ def names_of(columns: Columns, positions: NDArray[np.integer[Any]]) -> NDArray[A
     return np.fromiter(columns.names, dtype=object, count=columns.n_columns).take(positions)
 
 
-def labelled(values: NDArray[Any], index: Any) -> Any:
+def labelled(values: Floats, index: Any) -> Floats | pd.Series[float]:
     """A Series if there is an index, and otherwise the array."""
     if index is None:
         return values

@@ -2,18 +2,33 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Dataset
-from .._measures.single import complete_rows, estimate_xy
-from .._runtime.options import BatchOptions, check_choice, parse_options
+from .._data.arrays import Floats
+from .._data.dataset import read
+from .._data.screening import complete_rows, screen
+from .._measures.single import estimate_xy
+from .._runtime.entry import entry_point
+from .._runtime.options import (
+    Algorithm,
+    Duplicates,
+    NanPolicy,
+    Neighbours,
+    Norm,
+    Scale,
+    Window,
+    check_choice,
+    parse_options,
+)
 from .._runtime.progress import Progress
-from .execution import Job, job_slices, run_jobs
+from .._runtime.runner import Job, join, run
 from .permutations import (
     FEWEST_PERMUTATIONS,
     LocalPermutations,
@@ -24,10 +39,12 @@ from .permutations import (
     draw_seeds,
     parse_rng,
 )
-from .rows import Floats
 
 if TYPE_CHECKING:
     from .._core import Table
+
+# This bounds the memory for row maps, and keeps a progress bar moving.
+MAPPED_ROWS_PER_JOB = 2**21
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,6 +72,7 @@ class IndependenceTest:
         )
 
 
+@entry_point
 def independence_test(
     x: Any,
     y: Any,
@@ -63,7 +81,17 @@ def independence_test(
     permutations: int = 999,
     null: Literal["permute", "shift"] = "permute",
     rng: Seed = 0,
-    **options: Unpack[BatchOptions],
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> IndependenceTest:
     """Test whether two variables are independent, by their mutual information.
 
@@ -79,8 +107,7 @@ def independence_test(
         "shift" is for time series: it rotates `x` against `y` and `given`, which keeps the
         autocorrelation of each. There are only n - 1 rotations, and none is used twice.
     rng : int, numpy.random.Generator or None, default 0
-    **options
-        See `ksgmi.Options` and `ksgmi.BatchOptions`.
+    {options}
 
     Examples
     --------
@@ -92,11 +119,11 @@ def independence_test(
     """
     permutations = check_permutations(permutations)
     null = check_choice("null", null, "permute", "shift")
-    generator, settings = parse_rng(rng), parse_options(options, batch=True)
-    dataset = Dataset(settings, x=x, y=y, given=given)
-    table = complete_rows(dataset, dataset.table())
+    generator, settings = parse_rng(rng), parse_options(locals())
+    dataset = complete_rows(screen(read(settings, x=x, y=y, given=given)))
+    table = dataset.table()
     moved, fixed, condition = (dataset.spans[name] for name in ("x", "y", "given"))
-    nats = estimate_xy(dataset, table)
+    nats = estimate_xy(dataset)
 
     draw = None
     if null == "shift":
@@ -105,23 +132,24 @@ def independence_test(
     elif condition:
         if _resolution(table, fixed) > _resolution(table, moved):
             moved, fixed = fixed, moved
-        has_numbers = not all(table.profile(column)[2] for column in condition)
+        has_numbers = not all(table.profile(column).is_label for column in condition)
         has_residuals = has_numbers and _resolution(table, moved) > 0
         scheme = ResidualPermutations if has_residuals else LocalPermutations
         draw = scheme(table, condition, generator, [*moved, *fixed]).draw
 
-    def make_job(part: slice) -> Job:
-        count = part.stop - part.start
-        tasks = np.tile([*moved, *fixed, *condition], (count, 1))
-        if draw is None:
-            return Job(tasks, seeds=draw_seeds(generator, count))
-        return Job(tasks, source_rows=draw(count))
-
-    jobs = map(make_job, job_slices(dataset, permutations))
     widths = len(moved), len(fixed), len(condition)
-    with Progress(permutations, settings.progress, "permutations") as progress:
-        estimates = run_jobs(dataset, range(dataset.n_columns), widths, jobs, progress)
-    dataset.warn()
+    size = max(MAPPED_ROWS_PER_JOB // dataset.n_rows, 2) * settings.threads
+
+    def make_job(start: int) -> Job:
+        count = min(size, permutations - start)
+        job = Job(np.tile(np.array([*moved, *fixed, *condition], np.int32), (count, 1)), widths)
+        if draw is None:
+            return job._replace(seeds=draw_seeds(generator, count))
+        return job._replace(source_rows=draw(count))
+
+    with Progress(permutations, settings.progress, "permutations") as bar:
+        jobs = map(make_job, range(0, permutations, size))
+        estimates = settings.in_base(join(run(dataset, jobs, bar)).nats)
     statistic = settings.in_base(nats)
     pvalue = (count_reaching(np.sort(estimates), statistic) + 1) / (permutations + 1)
     return IndependenceTest(statistic, float(pvalue), estimates)
@@ -142,5 +170,5 @@ def _rotations(n_rows: int, total: int, rng: np.random.Generator) -> Callable[[i
 
 def _resolution(table: Table, variable: range) -> int:
     """The distinct values of a variable that is one numeric column, and otherwise 0."""
-    _, n_levels, is_label, _ = table.profile(variable[0])
-    return 0 if is_label or len(variable) > 1 else n_levels
+    profile = table.profile(variable[0])
+    return 0 if profile.is_label or len(variable) > 1 else profile.n_levels

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._data.coincidence import Levels, joint_levels
-from .rows import Floats, Rows, normal_scores
+from .._data.arrays import Floats, Levels, Rows, joint_levels, normal_scores
 from .trend import polynomial_trends
 
 if TYPE_CHECKING:
@@ -35,9 +34,8 @@ class Condition:
         numbers = []
         for column in columns:
             levels = table.levels(column)
-            _, _, is_label, _ = table.profile(column)
             complete &= levels >= 0
-            if is_label:
+            if table.profile(column).is_label:
                 classes = joint_levels(classes, levels + 1)
             else:
                 numbers.append(normal_scores(table, column))

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.arrays import Floats, Rows, normal_scores
 from .._runtime.options import check_integer
 from .neighbourhoods import Condition
-from .rows import Floats, Rows, normal_scores
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -113,7 +113,7 @@ class ResidualPermutations(LocalPermutations):
 
 def _as_numbers(table: Table, column: int) -> list[Floats]:
     """A column's normal scores, or for labels ±1 for each of the commonest classes."""
-    if not table.profile(column)[2]:
+    if not table.profile(column).is_label:
         return [normal_scores(table, column)]
     levels = table.levels(column)
     classes, firsts, sizes = np.unique(levels, return_index=True, return_counts=True)

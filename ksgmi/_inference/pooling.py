@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.arrays import Floats, Rows
 from .._data.dataset import Dataset
 from .._runtime.progress import Progress
-from .execution import Job, job_slices, run_jobs, with_target
+from .._runtime.runner import Job, cut, job_size, join, run
 from .permutations import count_reaching, draw_seeds
-from .rows import Floats, Rows
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -119,10 +119,10 @@ def _draw(dataset: Dataset, wanted: list[tuple[Pool, int]], rng: np.random.Gener
     with Progress(total, dataset.settings.progress, "permutations") as progress:
         for columns in dataset.split(sorted(by_column)):
             pools, counts = zip(*(by_column[column] for column in columns), strict=True)
-            tasks = with_target(np.arange(len(columns)).repeat(counts), len(columns), len(target))
-            seeds = draw_seeds(rng, len(tasks))
-            jobs = (Job(tasks[part], seeds[part]) for part in job_slices(dataset, len(tasks)))
-            draws = run_jobs(dataset, [*columns, *target], (1, len(target), 0), jobs, progress)
+            tasks = np.array(columns, dtype=np.int32).repeat(counts)[:, None]
+            job = Job(tasks, (1, len(target), 0), target, draw_seeds(rng, len(tasks)))
+            scored = join(run(dataset, cut(job, job_size(dataset, job.widths)), progress))
+            draws = dataset.settings.in_base(scored.nats)
             for pool, more in zip(pools, np.split(draws, np.cumsum(counts)[:-1]), strict=True):
                 pool.null = np.sort(np.concatenate([pool.null, more]))
 
@@ -139,7 +139,7 @@ def _null_keys(dataset: Dataset, columns: list[int]) -> Iterator[tuple[int, Hash
             column = selection[index]
             if is_smooth:
                 yield column, SMOOTH
-            elif settings.scale == "normal" or table.profile(index)[2]:
+            elif settings.scale == "normal" or table.profile(index).is_label:
                 yield column, _pattern(table, index, has_target, is_plain) or column
             else:
                 yield column, column
@@ -149,7 +149,7 @@ def _pattern(
     table: Table, index: int, has_target: NDArray[np.bool_], ignore_places: bool
 ) -> Hashable | None:
     """A digest of a column's ties and gaps, or None if they do not determine its null."""
-    is_label, levels = table.profile(index)[2], table.levels(index)[has_target]
+    is_label, levels = table.profile(index).is_label, table.levels(index)[has_target]
     present = levels >= 0
     sizes = np.bincount(levels[present])
     sizes, n_present = sizes[sizes > 0], np.count_nonzero(present)

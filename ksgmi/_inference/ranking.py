@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+import math
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Dataset
+from .._data.arrays import Floats
+from .._data.dataset import read
 from .._data.results import TableReport, names_of
+from .._data.screening import screen
 from .._measures.batch import score_features
-from .._runtime.options import BatchOptions, parse_options
+from .._runtime.entry import entry_point
+from .._runtime.options import (
+    Algorithm,
+    Duplicates,
+    NanPolicy,
+    Neighbours,
+    Norm,
+    Scale,
+    Window,
+    parse_options,
+)
 from .permutations import Seed, check_permutations, parse_rng
 from .pooling import pooled_nulls
-from .rows import Floats
 
 NOISE_QUANTILE = 0.95
 
@@ -56,8 +69,24 @@ class FeatureRanking(TableReport):
     }
 
 
+@entry_point
 def rank_features(
-    X: Any, y: Any, *, permutations: int = 999, rng: Seed = 0, **options: Unpack[BatchOptions]
+    X: Any,
+    y: Any,
+    *,
+    permutations: int = 999,
+    rng: Seed = 0,
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> FeatureRanking:
     """Score every column of a table against a target, and tell which scores are more than noise.
 
@@ -70,22 +99,30 @@ def rank_features(
         their values share one. It is cut short for features that are plainly noise, and extended
         where a q-value needs a finer p-value.
     rng : int, numpy.random.Generator or None, default 0
-    **options
-        See `ksgmi.Options` and `ksgmi.BatchOptions`.
+    {options}
 
     Returns
     -------
     FeatureRanking
         The p-values assume that rows are independent draws, which those of a time series are not.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> X = np.random.default_rng(0).normal(size=(1000, 20))
+    >>> ranking = ksgmi.rank_features(X, 2 * X[:, 4] + X[:, 7] ** 2)
+    >>> ranking.features[ranking.qvalues <= 0.02].tolist()
+    [4, 7]
     """
     permutations, generator = check_permutations(permutations), parse_rng(rng)
-    dataset = Dataset(parse_options(options, batch=True), X=X, y=y)
-    _, scores, n_samples = score_features(dataset)
+    dataset = screen(read(parse_options(locals()), X=X, y=y), reuse=False)
+    _, nats, n_samples = score_features(dataset)
+    scores = dataset.settings.in_base(nats)
     pvalues, noise_levels = np.full((2, len(scores)), np.nan)
     for pool in pooled_nulls(dataset, scores, permutations, generator):
         pvalues[pool.columns] = pool.pvalues(scores[pool.columns])
         noise_levels[pool.columns] = pool.quantile(NOISE_QUANTILE)
-    dataset.warn()
     order = np.argsort(-scores, kind="stable")
     return FeatureRanking(
         features=names_of(dataset.arguments[0], order),
@@ -98,10 +135,8 @@ def rank_features(
 
 
 def _benjamini_hochberg(pvalues: Floats) -> Floats:
-    # scipy.stats has this, but takes longer to import than most rankings take.
-    n_tested = np.count_nonzero(~np.isnan(pvalues))
-    descending = np.argsort(pvalues)[:n_tested][::-1]
-    qvalues = np.full_like(pvalues, np.nan)
-    ranks = np.arange(n_tested, 0, -1)
-    qvalues[descending] = np.minimum.accumulate(pvalues[descending] * (n_tested / ranks))
+    from scipy.stats import false_discovery_control
+
+    qvalues, is_tested = pvalues.copy(), ~np.isnan(pvalues)
+    qvalues[is_tested] = false_discovery_control(pvalues[is_tested])
     return qvalues

@@ -4,22 +4,35 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Unpack
+from itertools import product
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from .._data.dataset import Dataset
+from .._data.arrays import Floats, Rows
+from .._data.dataset import Dataset, read
 from .._data.results import TableReport, names_of
+from .._data.screening import screen
 from .._measures.batch import score_features
-from .._runtime.options import BatchOptions, check_integer, parse_options
+from .._runtime.entry import entry_point
+from .._runtime.options import (
+    Algorithm,
+    Duplicates,
+    NanPolicy,
+    Norm,
+    Scale,
+    Window,
+    check_integer,
+    parse_options,
+)
 from .._runtime.progress import Progress
-from .execution import with_target
+from .._runtime.runner import Job, column_jobs, join, run
 from .permutations import Seed, parse_rng
-from .rows import Floats, Rows
-from .subsamples import ROUGH, Request, draw_partitions, standard_errors
+from .subsamples import ROUGH, draw_partitions, standard_errors
 
 Verdict = Literal["stable", "borderline", "unreliable", "no signal"]
 
@@ -86,8 +99,23 @@ class KStability(TableReport):
         )
 
 
+@entry_point
 def k_stability(
-    X: Any, y: Any, ks: Iterable[int] = (3, 10), *, rng: Seed = 0, **options: Unpack[BatchOptions]
+    X: Any,
+    y: Any,
+    ks: Iterable[int] = (3, 10),
+    *,
+    rng: Seed = 0,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> KStability:
     """Check whether the ranking of a table's columns against a target survives a change of k.
 
@@ -99,24 +127,24 @@ def k_stability(
         At least two different numbers of neighbours.
     rng : int, numpy.random.Generator or None, default 0
         Draws the subsamples.
-    **options
-        See `ksgmi.Options` and `ksgmi.BatchOptions`; `ks` takes the place of `k`.
+    {options}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> X = np.random.default_rng(0).normal(size=(1000, 5))
+    >>> ksgmi.k_stability(X, 3 * X[:, 0] + 2 * X[:, 1]).verdict
+    'stable'
     """
-    if "k" in options:
-        raise TypeError(f"k_stability takes a list as ks, and no k={options['k']!r}")
+    settings = parse_options(locals())
     ks, generator = _check_ks(ks), parse_rng(rng)
-    settings = parse_options({**options, "k": ks[-1]}, batch=True)
-    dataset = Dataset(settings, X=X, y=y)
-    scores = np.empty((len(dataset.spans["X"]), len(ks)))
-    # The largest k goes first: it fails wherever a smaller one does, and its notes say so once.
-    scores[:, -1] = score_features(dataset).scores
-    notes = dataset.notes.copy()
-    for position, k in enumerate(ks[:-1]):
-        dataset.settings = settings._replace(k=k)
-        scores[:, position] = score_features(dataset).scores
-    dataset.settings, dataset.notes = settings, notes
-    spread, freedom = _spread(dataset, ks, generator)
-    dataset.warn()
+    dataset = screen(read(settings._replace(k=ks[-1]), X=X, y=y), reuse=False)
+    jobs = list(column_jobs(dataset, dataset.spans["X"], dataset.spans["y"]))
+    # The largest k fails wherever a smaller one does, so only its failures are noted.
+    by_k = [join(run(dataset, (job._replace(k=k) for job in jobs))).nats for k in ks[:-1]]
+    scores = settings.in_base(np.column_stack([*by_k, score_features(dataset).nats]))
+    spread, freedom = _spread(dataset, jobs, ks, generator)
 
     ends = scores[:, [0, -1]]
     is_scored = ~np.isnan(ends).any(axis=1)
@@ -146,31 +174,30 @@ def _check_ks(ks: Iterable[int]) -> tuple[int, ...]:
     return tuple(distinct)
 
 
-def _spread(dataset: Dataset, ks: tuple[int, ...], rng: np.random.Generator) -> tuple[Floats, Rows]:
+def _spread(
+    dataset: Dataset, jobs: list[Job], ks: tuple[int, ...], rng: np.random.Generator
+) -> tuple[Floats, Rows]:
     """The standard errors of all the scores, and their degrees of freedom."""
-    features, target, settings = dataset.spans["X"], dataset.spans["y"], dataset.settings
     partitions = draw_partitions(dataset, ROUGH, rng)
-    total = math.prod(partitions.shape[:2]) * len(features) * len(ks)
-    results = []
-    with Progress(total, settings.progress, "estimates") as progress:
-        for columns in dataset.split(features):
-            panel = dataset.panel([*columns, *target])
-            tasks = with_target(np.arange(len(columns)), len(columns), len(target))
-            wanted = Request(tasks, (1, len(target), 0), ks)
-            results.append(standard_errors(panel, wanted, partitions, settings, progress))
-    errors, freedom = map(np.concatenate, zip(*results, strict=True))
+    shape = len(dataset.spans["X"]), len(ks)
+    errors, freedom = np.empty(shape), np.empty(shape, dtype=np.intp)
+    total = math.prod(partitions.shape[:2]) * errors.size
+    with Progress(total, dataset.settings.progress, "estimates") as progress:
+        for job, (place, k) in product(jobs, enumerate(ks)):
+            cells = job.tasks[:, 0], place
+            errors[cells], freedom[cells] = standard_errors(
+                dataset, job._replace(k=k), partitions, progress
+            )
     return errors, freedom
 
 
 def _spearman(pairs: Floats) -> float:
     """The rank correlation of two columns; NaN if either has nothing to rank."""
-    ranks = []
-    for column in pairs.T:
-        _, levels, counts = np.unique(column, return_inverse=True, return_counts=True)
-        if len(counts) < 2:
-            return math.nan
-        ranks.append((counts.cumsum() - counts / 2)[levels])
-    return float(np.corrcoef(ranks)[0, 1])
+    from scipy.stats import spearmanr
+
+    if (pairs == pairs[:1]).all(axis=0).any():
+        return math.nan
+    return float(spearmanr(*pairs.T).statistic)
 
 
 def _verdict(spearman: float) -> Verdict:

@@ -7,18 +7,14 @@ bootstrap is no substitute: its copied rows are each other's nearest neighbours.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .._data.dataset import Dataset, Panel
-from .._runtime.options import Settings
+from .._data.arrays import Floats, Rows
+from .._data.dataset import Dataset
 from .._runtime.progress import Progress
-from .._runtime.runner import ordered_map
-from .rows import Floats, Rows, take
+from .._runtime.runner import Job, join, run
 
 MOST_PARTS = 10
 SPARE_ROWS = 10
@@ -34,14 +30,6 @@ class Precision(NamedTuple):
 # Larger parts behave more like the whole, but take more partitions for the same freedom.
 FINE = Precision(freedom=72, rows_per_k=80)
 ROUGH = Precision(freedom=36, rows_per_k=10)
-
-
-class Request(NamedTuple):
-    """What to estimate on each subsample of a panel: every task, with every k."""
-
-    tasks: ArrayLike
-    widths: Sequence[int]
-    ks: Sequence[int]
 
 
 def draw_partitions(dataset: Dataset, precision: Precision, rng: np.random.Generator) -> Rows:
@@ -72,18 +60,15 @@ def draw_partitions(dataset: Dataset, precision: Precision, rng: np.random.Gener
 
 
 def standard_errors(
-    panel: Panel, wanted: Request, partitions: Rows, settings: Settings, progress: Progress
+    dataset: Dataset, job: Job, partitions: Rows, progress: Progress
 ) -> tuple[Floats, Rows]:
-    """Errors in the user's base, and their degrees of freedom, both of shape (tasks, ks).
+    """The error of each of a job's estimates, in the user's base, and its degrees of freedom.
 
     Parts that cannot be scored are passed over. Without two parts to compare an error is NaN.
     """
-    parts = (take(panel, rows) for partition in partitions for rows in partition)
-    results = []
-    for nats in ordered_map(partial(_estimate, wanted), parts, settings):
-        results.append(nats)
-        progress.advance(nats.size)
-    estimates = settings.in_base(np.reshape(results, partitions.shape[:2] + results[0].shape))
+    jobs = (job._replace(rows=rows) for partition in partitions for rows in partition)
+    nats = join(run(dataset, jobs, progress)).nats
+    estimates = dataset.settings.in_base(nats.reshape(*partitions.shape[:2], len(job.tasks)))
 
     counts = np.count_nonzero(~np.isnan(estimates), axis=1, keepdims=True)
     freedom = np.maximum(counts - 1, 0).sum(axis=(0, 1))
@@ -91,22 +76,15 @@ def standard_errors(
         means = np.nansum(estimates, axis=1, keepdims=True) / counts
         variance = np.nansum((estimates - means) ** 2, axis=(0, 1)) / freedom
     _, n_parts, size = partitions.shape
-    correction = _settled(n_parts * size, wanted.ks) / _settled(size, wanted.ks)
+    k = job.k or dataset.settings.k
+    correction = _share_of_limit(n_parts * size, k) / _share_of_limit(size, k)
     return np.sqrt(variance / n_parts) * correction, freedom
 
 
-def _settled(n_rows: int, ks: Sequence[int]) -> Floats:
+def _share_of_limit(n_rows: int, k: int) -> float:
     """The share of its limit that √n times the standard error has reached at n rows.
 
     This is an empirical law. It holds within a few percent for independent variables, and errs on
     the wide side for dependent ones. Without it, 95% intervals cover 89% at n = 1,000.
     """
-    return np.array([1 - math.sqrt(k / n_rows) for k in ks])
-
-
-def _estimate(wanted: Request, settings: Settings, panel: Panel) -> Floats:
-    table, (tasks, widths, ks) = panel.prepare(settings), wanted
-    by_k = [
-        table.estimate_batch(tasks, widths, settings._replace(k=k), settings.threads)[0] for k in ks
-    ]
-    return np.array(by_k).T
+    return 1 - math.sqrt(k / n_rows)

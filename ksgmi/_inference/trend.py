@@ -7,7 +7,7 @@ from itertools import chain, combinations_with_replacement
 
 import numpy as np
 
-from .rows import Floats
+from .._data.arrays import Floats
 
 DEGREES = (0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 16, 22, 30, 40)
 MOST_TERMS = 130

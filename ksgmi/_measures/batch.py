@@ -2,25 +2,69 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
 from itertools import chain
 from numbers import Integral
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Ascending, Dataset
+from .._data.arrays import Floats, Tasks
+from .._data.dataset import Ascending, Dataset, columns_in, read
+from .._data.failures import noting_failures
 from .._data.results import labelled, pandas_names, pandas_pair_names
+from .._data.screening import screen
 from .._input import Columns
-from .._runtime.options import BatchOptions, parse_options
+from .._runtime.entry import entry_point
+from .._runtime.options import (
+    Algorithm,
+    Duplicates,
+    NanPolicy,
+    Neighbours,
+    Norm,
+    Scale,
+    Window,
+    parse_options,
+)
+from .._runtime.progress import Progress
 from .._runtime.resources import total_memory
-from .._runtime.runner import Runner, Scored, Tasks, columns_in, tiles
+from .._runtime.runner import (
+    Job,
+    Scored,
+    column_jobs,
+    cut,
+    job_size,
+    join,
+    run,
+    tile_jobs,
+    tile_side,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
+@entry_point
 def mutual_info_scores(
-    X: Any, y: Any, *, given: Any = None, **options: Unpack[BatchOptions]
-) -> Any:
+    X: Any,
+    y: Any,
+    *,
+    given: Any = None,
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
+) -> Floats | pd.Series[float]:
     """Score every column of a table against a target.
 
     Parameters
@@ -31,45 +75,64 @@ def mutual_info_scores(
         The target, as one variable.
     given : array-like of shape (n,) or (n, d), optional
         A condition for all the scores.
-    **options
-        See `ksgmi.Options` and `ksgmi.BatchOptions`.
+    {options}
 
     Returns
     -------
     ndarray or Series of shape (p,)
         `mutual_info` of each column and `y`. A column that cannot be scored gets NaN, and a
         `DataWarning` says why.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 5000))
+    >>> X = np.column_stack([a, b, a + noise / 3])
+    >>> ksgmi.mutual_info_scores(X, a**2 + b).round(1).argsort().tolist()
+    [2, 0, 1]
     """
-    dataset = Dataset(parse_options(options, batch=True), X=X, y=y, given=given)
-    scores = score_features(dataset).scores
-    dataset.warn()
+    dataset = screen(read(parse_options(locals()), X=X, y=y, given=given), reuse=False)
+    scores = dataset.settings.in_base(score_features(dataset).nats)
     return labelled(scores, pandas_names(dataset.arguments[0]))
 
 
-def score_features(dataset: Dataset, features: Ascending | None = None) -> Scored:
+def score_features(
+    dataset: Dataset, features: Ascending | None = None, outcome: str = "Scored as NaN"
+) -> Scored:
     """Score some columns of a dataset's X, or all, against its y."""
     features = dataset.spans["X"] if features is None else features
-    runner = Runner(dataset, features, target="y")
-    jobs = (
-        job for panel in dataset.split(features) for job in _cut(_tasks(panel), runner.job_size)
-    )
-    return runner.run_all(jobs, len(features))
+    jobs = column_jobs(dataset, features, dataset.spans["y"], dataset.spans["given"])
+    return join(score_pairs(dataset, jobs, len(features), outcome))
 
 
-def _tasks(features: Ascending) -> Tasks:
-    if isinstance(features, range):  # NumPy would read it one number at a time
-        return np.arange(features.start, features.stop, dtype=np.int32)[:, None]
-    return np.array(features, dtype=np.int32)[:, None]
+def score_pairs(
+    dataset: Dataset, jobs: Iterable[Job], n_pairs: int, outcome: str = "Scored as NaN"
+) -> Iterator[Scored]:
+    """Run jobs under a progress bar, and note the pairs that cannot be scored."""
+    with Progress(n_pairs, dataset.settings.progress) as progress:
+        yield from noting_failures(dataset, run(dataset, jobs, progress), outcome)
 
 
+@entry_point
 def mutual_info_matrix(
     X: Any,
     Y: Any = None,
     *,
     given: Any = None,
     out: NDArray[np.floating[Any]] | None = None,
-    **options: Unpack[BatchOptions],
-) -> Any:
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
+) -> NDArray[np.floating[Any]] | pd.DataFrame:
     """Score all pairs of a table's columns, or those of one table against another's.
 
     Parameters
@@ -80,8 +143,7 @@ def mutual_info_matrix(
         A condition for all the scores.
     out : ndarray of shape (p, p) or (p, q), optional
         A float array or memory map to fill and return.
-    **options
-        See `ksgmi.Options` and `ksgmi.BatchOptions`.
+    {options}
 
     Returns
     -------
@@ -93,33 +155,42 @@ def mutual_info_matrix(
     ------
     MemoryError
         At once, if the result is larger than the memory. Use `out` or `top_pairs`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 5000))
+    >>> X = np.column_stack([a, b, a + noise / 3])
+    >>> matrix = ksgmi.mutual_info_matrix(X)
+    >>> matrix.shape, round(float(matrix[0, 2]), 1)
+    ((3, 3), 1.2)
     """
+    settings = parse_options(locals())
     tables = {"X": X} if Y is None else {"X": X, "Y": Y}
-    dataset = Dataset(parse_options(options, batch=True), **tables, given=given)
+    dataset = read(settings, **tables, given=given)
     first = dataset.spans["X"]
     second = dataset.spans.get("Y", first)
     matrix = _result_matrix((len(first), len(second)), out, (X, Y, given))
-    runner = Runner(dataset, range(second.stop))
-    table = runner.keep_resident()
-    jobs, n_tasks = tiles(first, second, runner.tile_side), matrix.size
+    dataset = screen(dataset)
+    jobs, n_pairs = tile_jobs(dataset, first, second), matrix.size
 
     alike = np.empty(0, dtype=np.intp)
     if Y is None:
         # Columns that only differ in the order of their rows have the same value on the diagonal.
-        if table is not None and given is None and not dataset.settings.theiler:
-            alike = np.flatnonzero(table.sharing_scores())
+        if dataset.prepared is not None and given is None and not settings.theiler:
+            alike = np.flatnonzero(dataset.prepared.table.sharing_scores())
         diagonal = np.delete(np.arange(len(first), dtype=np.int32), alike[1:]).repeat(2)
-        jobs = chain(_cut(diagonal.reshape(-1, 2), runner.tile_side), jobs)
-        n_tasks = (matrix.size - len(first) + len(diagonal)) // 2
-    for tasks, scores, _ in runner.run(jobs, n_tasks):
-        rows, columns = tasks[:, 0].astype(np.intp), tasks[:, 1].astype(np.intp) - second.start
-        matrix[rows, columns] = scores
+        jobs = chain(_listed_jobs(dataset, diagonal.reshape(-1, 2)), jobs)
+        n_pairs = (matrix.size - len(first) + len(diagonal)) // 2
+    for scored in score_pairs(dataset, jobs, n_pairs):
+        rows, columns = scored.tasks.T.astype(np.intp)
+        matrix[rows, columns - second.start] = scores = settings.in_base(scored.nats)
         if Y is None:
             matrix[columns, rows] = scores
     if len(alike):
         matrix[alike, alike] = matrix[alike[0], alike[0]]
 
-    dataset.warn()
     index, names = (pandas_names(dataset.arguments[i]) for i in (0, len(tables) - 1))
     if out is not None or (index is None and names is None):
         return matrix
@@ -152,9 +223,24 @@ def _result_matrix(
     return out
 
 
+@entry_point
 def mutual_info_pairs(
-    X: Any, pairs: Any, *, given: Any = None, **options: Unpack[BatchOptions]
-) -> Any:
+    X: Any,
+    pairs: Any,
+    *,
+    given: Any = None,
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
+) -> Floats | pd.Series[float]:
     """Score the listed pairs of a table's columns.
 
     Parameters
@@ -164,25 +250,38 @@ def mutual_info_pairs(
         Column names or positions. An integer is a name if a column has that name.
     given : array-like of shape (n,) or (n, d), optional
         A condition for all the scores.
-    **options
-        See `ksgmi.Options` and `ksgmi.BatchOptions`.
+    {options}
 
     Returns
     -------
     ndarray or Series of shape (m,)
         The scores in the order of `pairs`. A pair that cannot be scored gets NaN, and a
         `DataWarning` says why.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 5000))
+    >>> X = np.column_stack([a, b, a + noise / 3])
+    >>> abs(ksgmi.mutual_info_pairs(X, [(0, 1), (0, 2)])).round(1)
+    array([0. , 1.2])
     """
-    dataset = Dataset(parse_options(options, batch=True), X=X, given=given)
+    dataset = read(parse_options(locals()), X=X, given=given)
     columns = dataset.arguments[0]
     tasks = _resolve_pairs(columns, pairs)
-    scores = np.empty(0)
+    nats = np.empty(0)
     if len(tasks):
-        runner = Runner(dataset, columns_in(tasks))
-        size = runner.tile_side if runner.keep_resident() is None else runner.job_size
-        scores = runner.run_all(_cut(tasks, size), len(tasks)).scores
-    dataset.warn()
-    return labelled(scores, pandas_pair_names(columns, tasks))
+        dataset = screen(dataset, [*columns_in(tasks), *dataset.shared])
+        nats = join(score_pairs(dataset, _listed_jobs(dataset, tasks), len(tasks))).nats
+    return labelled(dataset.settings.in_base(nats), pandas_pair_names(columns, tasks))
+
+
+def _listed_jobs(dataset: Dataset, pairs: Tasks) -> Iterator[Job]:
+    """Jobs of pairs in any order. Few pairs make one, unless their columns are sorted already."""
+    job = Job(pairs, (1, 1, len(dataset.shared)), dataset.shared)
+    size = job_size if dataset.settings.executor is None and not dataset.is_sparse else tile_side
+    return cut(job, size(dataset, job.widths))
 
 
 def _resolve_pairs(columns: Columns, pairs: Any) -> Tasks:
@@ -212,7 +311,3 @@ def _resolve_pairs(columns: Columns, pairs: Any) -> Tasks:
             raise ValueError(f"pairs holds {key!r}, but X has {found} among its {p}")
         positions += matches
     return np.array(positions, dtype=np.int32).reshape(-1, 2)
-
-
-def _cut(tasks: Tasks, size: int) -> Iterator[Tasks]:
-    return (tasks[start : start + size] for start in range(0, len(tasks), size))

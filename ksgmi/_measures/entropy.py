@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import math
 from functools import reduce
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.coincidence import Levels, joint_levels
-from .._data.dataset import Dataset, Panel
+from .._data.arrays import Levels, joint_levels
+from .._data.dataset import Dataset, Panel, read
 from .._data.failures import refuse
-from .._runtime.options import Options, parse_options
+from .._data.screening import complete_rows, screen
+from .._runtime.entry import entry_point
+from .._runtime.options import (
+    Duplicates,
+    NanPolicy,
+    Neighbours,
+    Norm,
+    Scale,
+    Window,
+    parse_options,
+)
 from .rounding import find_spike, merge_noise, spread_ties
-from .single import complete_rows
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -24,7 +33,19 @@ NORMAL_BULK = 3.29
 SQUEEZED_BULK = 0.2
 
 
-def entropy(x: Any, **options: Unpack[Options]) -> float:
+@entry_point
+def entropy(
+    x: Any,
+    k: Neighbours = 3,
+    algorithm: Literal[1] = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+) -> float:
     """Estimate the entropy of a variable, in nats.
 
     Numbers get the differential entropy of Kozachenko and Leonenko (1987), in the units of `x`.
@@ -34,31 +55,42 @@ def entropy(x: Any, **options: Unpack[Options]) -> float:
     Parameters
     ----------
     x : array-like of shape (n,) or (n, d)
-    **options
-        See `ksgmi.Options`. Entropy changes under normal scores, so neighbours are found on
-        z-scores, or on the raw values with `scale=None`. By default, and unlike with
-        `scale="standard"`, outliers do not set a column's scale. There is no `algorithm=2`.
+    algorithm : {1}
+        There is no second algorithm for entropy.
+    scale : {"normal", "standard", None}
+        Entropy changes under normal scores, so neighbours are found on z-scores, or on the raw
+        values with None. By default, and unlike with "standard", outliers do not set the scale.
+    {options}
 
     Raises
     ------
     ValueError
         If the entropy is minus infinity: a column of numbers is constant, is a linear function
         of the others, or has one very common value among continuous ones.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> x = np.random.default_rng(0).normal(size=10_000)
+    >>> round(ksgmi.entropy(x), 1)  # the truth is ln(2 pi e) / 2 = 1.42
+    1.4
+    >>> ksgmi.entropy(["heads", "tails"] * 50, base=2)
+    1.0
     """
-    settings = parse_options(options)
+    settings = parse_options(locals())
     if settings.algorithm == 2:
         raise ValueError("algorithm=2 has no published form for entropy")
     robust = settings.scale == "normal"
     if robust:
         settings = settings._replace(scale="standard")
-    dataset = Dataset(settings, x=x)
-    table = complete_rows(dataset, dataset.table())
+    dataset = complete_rows(screen(read(settings, x=x)))
+    table = dataset.table()
     labels = dataset.arguments[0].labels
     numbers = [column for column in range(table.n_columns) if column not in labels]
     nats = _shannon([table.levels(column) for column in labels]) if labels else 0.0
     if numbers:
         nats += _differential(dataset, table, numbers, robust)
-    dataset.warn()
     return settings.in_base(nats)
 
 
@@ -70,7 +102,7 @@ def _shannon(columns: list[Levels]) -> float:
 
 def _differential(dataset: Dataset, table: Table, numbers: list[int], robust: bool) -> float:
     settings, d = dataset.settings, len(numbers)
-    n_levels = {column: table.profile(column)[1] for column in numbers}
+    n_levels = {column: table.profile(column).n_levels for column in numbers}
     for column in numbers:
         if n_levels[column] == 1:
             raise _no_finite_entropy(f"{dataset.describe(column)} is constant")
@@ -91,7 +123,7 @@ def _differential(dataset: Dataset, table: Table, numbers: list[int], robust: bo
 
     radii, digamma_terms = table.radii(settings, settings.threads)
     if math.isnan(digamma_terms):
-        refuse(dataset, table)
+        refuse(dataset)
     if not radii.all():
         raise ValueError("x spans too many orders of magnitude: its smallest distances round to 0")
     if settings.norm == "max":

@@ -3,24 +3,53 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Dataset
-from .._data.failures import refuse, require_usable
+from .._data.arrays import Floats
+from .._data.dataset import Dataset, read
+from .._data.failures import refuse
 from .._data.results import labelled
-from .._runtime.options import Options, check_base, parse_options
+from .._data.screening import complete_rows, screen
+from .._runtime.entry import entry_point
+from .._runtime.options import (
+    Algorithm,
+    Duplicates,
+    NanPolicy,
+    Neighbours,
+    Norm,
+    Scale,
+    Window,
+    check_base,
+    parse_options,
+)
 
 if TYPE_CHECKING:
-    from .._core import Table
+    import pandas as pd
 
 # A row's term is a 64-bit sum over the variables.
 MOST_VARIABLES = 10_000
 
 
-def mutual_info(x: Any, y: Any, *, given: Any = None, **options: Unpack[Options]) -> float:
+@entry_point
+def mutual_info(
+    x: Any,
+    y: Any,
+    *,
+    given: Any = None,
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+) -> float:
     """Estimate the mutual information of two variables, in nats.
 
     Parameters
@@ -29,9 +58,7 @@ def mutual_info(x: Any, y: Any, *, given: Any = None, **options: Unpack[Options]
         Numbers, labels or both. A 2-D argument is one vector variable.
     given : array-like of shape (n,) or (n, d), optional
         Estimate the information that is left once this is known (Frenzel and Pompe 2007).
-    **options
-        `k`, `algorithm`, `scale`, `norm`, `nan_policy`, `duplicates`, `theiler`, `base` and
-        `n_threads`; see `ksgmi.Options`.
+    {options}
 
     Returns
     -------
@@ -47,51 +74,86 @@ def mutual_info(x: Any, y: Any, *, given: Any = None, **options: Unpack[Options]
     >>> round(ksgmi.mutual_info(x, x + noise), 1)  # the truth is ln(2) / 2 = 0.35
     0.3
     """
-    dataset = Dataset(parse_options(options), x=x, y=y, given=given)
-    return _report(estimate_xy(dataset, dataset.table()), dataset)
+    dataset = screen(read(parse_options(locals()), x=x, y=y, given=given))
+    return dataset.settings.in_base(estimate_xy(dataset))
 
 
-def local_mutual_info(x: Any, y: Any, *, given: Any = None, **options: Unpack[Options]) -> Any:
+@entry_point
+def local_mutual_info(
+    x: Any,
+    y: Any,
+    *,
+    given: Any = None,
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+) -> Floats | pd.Series[float]:
     """Split `mutual_info` into one term for each row.
 
-    Takes the arguments of `mutual_info`.
+    Parameters
+    ----------
+    x, y, given
+        As for `mutual_info`.
+    {options}
 
     Returns
     -------
     ndarray or Series of shape (n,)
         The terms in the order of the input rows, and NaN where a row was left out. The mean of
         the others is `mutual_info`. Single terms are very noisy and can be negative.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    >>> y = np.where(x > 0, x + noise / 10, -abs(noise))  # y follows x only where x is positive
+    >>> terms = ksgmi.local_mutual_info(x, y)
+    >>> bool(terms[x > 0].mean() > 2 * terms[x < 0].mean())
+    True
     """
-    dataset = Dataset(parse_options(options), x=x, y=y, given=given)
+    dataset = screen(read(parse_options(locals()), x=x, y=y, given=given))
     terms = np.full(dataset.n_rows, np.nan)
-    estimate_xy(dataset, dataset.table(), terms)
-    dataset.warn()
+    estimate_xy(dataset, terms)
     if dataset.rows is not None:
-        kept, terms = terms[: dataset.n_rows], np.full_like(terms, np.nan)
+        kept, terms = terms, np.full(dataset.arguments[0].n_rows, np.nan)
         terms[dataset.rows] = kept
-    return labelled(dataset.settings.in_base(terms), dataset.index)
+    return labelled(dataset.settings.in_base(terms), dataset.row_index)
 
 
-def estimate_xy(dataset: Dataset, table: Table, terms: NDArray[np.float64] | None = None) -> float:
-    """I(x; y | given) in nats, from the table of all the columns, or an error that says why not."""
+def estimate_xy(dataset: Dataset, terms: Floats | None = None) -> float:
+    """I(x; y | given) in nats, or an error that says why there is none."""
     settings, spans = dataset.settings, dataset.spans
     widths = len(spans["x"]), len(spans["y"]), len(spans["given"])
-    nats, _ = table.estimate(widths, settings, settings.threads, terms)
-    return _or_refuse(nats, dataset, table)
+    nats, _ = dataset.table().estimate(widths, settings, settings.threads, terms)
+    return _or_refuse(nats, dataset)
 
 
-def _or_refuse(nats: float, dataset: Dataset, table: Table) -> float:
+def _or_refuse(nats: float, dataset: Dataset) -> float:
     if math.isnan(nats):
-        refuse(dataset, table)
+        refuse(dataset)
     return nats
 
 
-def _report(nats: float, dataset: Dataset) -> float:
-    dataset.warn()
-    return dataset.settings.in_base(nats)
-
-
-def total_correlation(X: Any, **options: Unpack[Options]) -> float:
+@entry_point
+def total_correlation(
+    X: Any,
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+) -> float:
     """Estimate the information that a table's columns share: Σ H(column) − H(all), in nats.
 
     Parameters
@@ -99,20 +161,29 @@ def total_correlation(X: Any, **options: Unpack[Options]) -> float:
     X : array-like of shape (n, m)
         Up to 10,000 columns of numbers or labels, each one variable. For two columns the result
         is their mutual information.
-    **options
-        See `ksgmi.Options`.
+    {options}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(10_000, 1)) + rng.normal(size=(10_000, 3))
+    >>> round(ksgmi.total_correlation(X), 1)  # the truth is ln(2) / 2 = 0.35
+    0.3
     """
-    dataset = Dataset(parse_options(options), X=X)
+    dataset = read(parse_options(locals()), X=X)
     if dataset.n_columns > MOST_VARIABLES:
         raise ValueError(f"X has {dataset.n_columns:,} columns; the limit is {MOST_VARIABLES:,}")
-    settings, table = dataset.settings, dataset.table()
-    labels = sorted(dataset.arguments[0].labels)
+    dataset = screen(dataset)
+    settings, labels = dataset.settings, sorted(dataset.arguments[0].labels)
     if len(labels) < 2 or dataset.n_columns == 2:
-        nats, _ = table.estimate([1] * dataset.n_columns + [0], settings, settings.threads)
-        return _report(_or_refuse(nats, dataset, table), dataset)
+        widths = [1] * dataset.n_columns + [0]
+        nats, _ = dataset.table().estimate(widths, settings, settings.threads)
+        return settings.in_base(_or_refuse(nats, dataset))
 
     # The kernel corrects sparse tables of two variables, so labels are added by the chain rule.
-    table = complete_rows(dataset, table)
+    table = complete_rows(dataset).table()
     numbers = sorted(set(range(dataset.n_columns)).difference(labels))
     steps = [(labels[: count + 1], [count, 1]) for count in range(1, len(labels))]
     steps.append((labels + numbers, [len(labels)] + [1] * len(numbers)))
@@ -121,22 +192,20 @@ def total_correlation(X: Any, **options: Unpack[Options]) -> float:
         nats += float(
             table.estimate_batch([columns], [*widths, 0], settings, settings.threads)[0][0]
         )
-    return _report(_or_refuse(nats, dataset, table), dataset)
+    return settings.in_base(_or_refuse(nats, dataset))
 
 
-def complete_rows(dataset: Dataset, table: Table) -> Table:
-    """Reduce a dataset, and the table of all its columns, to the rows with no missing value."""
-    require_usable(dataset, range(dataset.n_columns), table)
-    if not table.has_gaps:
-        return table
-    complete = np.all([table.levels(column) >= 0 for column in range(table.n_columns)], axis=0)
-    if np.count_nonzero(complete) <= dataset.settings.k:
-        refuse(dataset, table)
-    dataset.keep(complete)
-    return dataset.table()
-
-
-def to_correlation(mi: Any, *, base: float = math.e) -> Any:
+@overload
+def to_correlation(mi: float, *, base: float = ...) -> float: ...
+@overload
+def to_correlation(mi: pd.Series[float], *, base: float = ...) -> pd.Series[float]: ...
+@overload
+def to_correlation(mi: pd.DataFrame, *, base: float = ...) -> pd.DataFrame: ...
+@overload
+def to_correlation(mi: NDArray[Any] | Sequence[float], *, base: float = ...) -> Floats: ...
+def to_correlation(
+    mi: Any, *, base: float = math.e
+) -> float | Floats | pd.Series[float] | pd.DataFrame:
     """Put mutual information on a scale from 0 to 1: sqrt(1 − exp(−2 mi)).
 
     For a Gaussian pair this is the absolute value of Pearson's correlation. Negative estimates
@@ -147,6 +216,12 @@ def to_correlation(mi: Any, *, base: float = math.e) -> Any:
     mi : float or array-like
     base : float, default e
         The base that `mi` was estimated in.
+
+    Examples
+    --------
+    >>> import ksgmi
+    >>> round(ksgmi.to_correlation(0.5108), 2)
+    0.8
     """
     if np.asarray(mi).dtype.kind not in "fiu":
         raise TypeError(f"mi must hold real numbers, not {np.asarray(mi).dtype}")

@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+import math
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Dataset
+from .._data.arrays import Tasks
+from .._data.dataset import read
 from .._data.results import TableReport, names_of
-from .._runtime.options import BatchOptions, check_integer, parse_options
-from .._runtime.runner import Runner, Tasks, tiles
+from .._data.screening import screen
+from .._runtime.entry import entry_point
+from .._runtime.options import (
+    Algorithm,
+    Duplicates,
+    NanPolicy,
+    Neighbours,
+    Norm,
+    Scale,
+    Window,
+    check_integer,
+    parse_options,
+)
+from .._runtime.runner import tile_jobs
+from .batch import score_pairs
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,7 +48,24 @@ class TopPairs(TableReport):
     HEADINGS: ClassVar = {"first": "first", "second": "second", "scores": "score"}
 
 
-def top_pairs(X: Any, n: int, *, given: Any = None, **options: Unpack[BatchOptions]) -> TopPairs:
+@entry_point
+def top_pairs(
+    X: Any,
+    n: int,
+    *,
+    given: Any = None,
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
+) -> TopPairs:
     """Find the pairs of columns with the most mutual information, without holding the matrix.
 
     Parameters
@@ -43,21 +76,30 @@ def top_pairs(X: Any, n: int, *, given: Any = None, **options: Unpack[BatchOptio
         by column position.
     given : array-like of shape (rows,) or (rows, d), optional
         A condition for all the scores.
-    **options
-        See `ksgmi.Options` and `ksgmi.BatchOptions`.
+    {options}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 5000))
+    >>> X = np.column_stack([a, b, a + noise / 3])
+    >>> top = ksgmi.top_pairs(X, 1)
+    >>> top.first, top.second
+    (array([0]), array([2]))
     """
     n = check_integer("n", n, 1)
-    dataset = Dataset(parse_options(options, batch=True), X=X, given=given)
+    dataset = read(parse_options(locals()), X=X, given=given)
     span = dataset.spans["X"]
     if len(span) < 2:
         raise ValueError("X must have at least 2 columns to form a pair, not 1")
-    runner = Runner(dataset, span)
-    runner.keep_resident()
+    dataset = screen(dataset)
 
     held: list[tuple[Tasks, NDArray[np.float64]]] = []
     n_held, threshold = 0, -np.inf
     n_pairs = len(span) * (len(span) - 1) // 2
-    for tasks, scores, _ in runner.run(tiles(span, span, runner.tile_side), n_pairs):
+    for scored in score_pairs(dataset, tile_jobs(dataset, span, span), n_pairs):
+        tasks, scores = scored.tasks, dataset.settings.in_base(scored.nats)
         contenders = scores >= threshold
         held.append((tasks.compress(contenders, axis=0), scores[contenders]))
         n_held += len(held[-1][1])
@@ -65,7 +107,6 @@ def top_pairs(X: Any, n: int, *, given: Any = None, **options: Unpack[BatchOptio
             held, n_held = [_best(held, n)], n
             threshold = held[0][1][-1]
     tasks, scores = _best(held, n)
-    dataset.warn()
     first, second = names_of(dataset.arguments[0], tasks.T)
     return TopPairs(first, second, scores)
 

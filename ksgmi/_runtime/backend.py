@@ -42,6 +42,12 @@ def show_config(mode: str = "stdout") -> dict[str, Any] | None:
     """Print which kernel is in use and on how many threads; `mode="dicts"` returns it instead.
 
     Set the environment variable `KSGMI_VARIANT` before the import to use a slower variant.
+
+    Examples
+    --------
+    >>> import ksgmi
+    >>> ksgmi.show_config("dicts")["n_threads"] >= 1
+    True
     """
     config = {
         "version": __version__,

@@ -4,53 +4,57 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, TypeVar
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .resources import thread_count
 
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
+Neighbours = int | Literal["auto"]
+Algorithm = Literal[1, 2]
 Scale = Literal["normal", "standard"] | None
+Norm = Literal["max", "euclidean"]
+NanPolicy = Literal["omit", "raise"]
+Duplicates = Literal["auto", "keep", "drop"]
+Window = int | Literal["auto"]
 Nats = TypeVar("Nats", float, NDArray[np.float64])
 
 
 class Options(TypedDict, total=False):
-    """The keyword options of every estimator.
+    """The keyword options of every estimator. Each function's signature shows its defaults.
 
     Attributes
     ----------
-    k : int, default 3
+    k : int
         The number of neighbours, with 1 <= k < n. Larger values trade noise for bias.
-    algorithm : {1, 2}, default 1
+    algorithm : {1, 2}
         The estimator of Kraskov, Stögbauer and Grassberger (2004).
-    scale : {"normal", "standard", None}, default "normal"
+    scale : {"normal", "standard", None}
         Replace each column by its normal scores, by its z-scores, or leave it as it is.
-    norm : {"max", "euclidean"}, default "max"
+    norm : {"max", "euclidean"}
         The norm within a vector variable.
-    nan_policy : {"omit", "raise"}, default "omit"
+    nan_policy : {"omit", "raise"}
         Leave out incomplete rows pair by pair, or refuse missing values.
-    duplicates : {"auto", "keep", "drop"}, default "auto"
+    duplicates : {"auto", "keep", "drop"}
         Count copied records once and warn, keep all rows, or count every distinct row once.
-    theiler : int, default 0
+    theiler : int
         Ignore, as a row's neighbours, the rows within this many steps of it.
-    base : float, default e
+    base : float
         The base of the logarithm; 2 gives bits.
     n_threads : int, optional
         By default, what OpenMP, threadpoolctl, the CPU affinity and the container's quota allow.
     """
 
-    k: int
-    algorithm: Literal[1, 2]
+    k: Neighbours
+    algorithm: Algorithm
     scale: Scale
-    norm: Literal["max", "euclidean"]
-    nan_policy: Literal["omit", "raise"]
-    duplicates: Literal["auto", "keep", "drop"]
-    theiler: int
+    norm: Norm
+    nan_policy: NanPolicy
+    duplicates: Duplicates
+    theiler: Window
     base: float
     n_threads: int | None
 
@@ -71,7 +75,7 @@ class BatchOptions(Options, total=False):
 
 
 class Settings(NamedTuple):
-    """Validated options."""
+    """Validated options. An "auto" sets a flag, and leaves the number at its default."""
 
     k: int = 3
     algorithm: int = 1
@@ -84,6 +88,8 @@ class Settings(NamedTuple):
     n_threads: int | None = None
     progress: bool | None = None
     executor: Executor | None = None
+    auto_k: bool = False
+    auto_theiler: bool = False
 
     @property
     def threads(self) -> int:
@@ -94,14 +100,23 @@ class Settings(NamedTuple):
         return nats if self.base == math.e else nats / math.log(self.base)
 
 
-def parse_options(options: Mapping[str, Any], *, batch: bool = False) -> Settings:
-    checks = _BATCH_CHECKS if batch else _CHECKS
+def parse_options(arguments: Mapping[str, Any]) -> Settings:
+    """Validate the options among a public function's arguments, which it passes as `locals()`."""
     checked: dict[str, Any] = {}
-    for name, value in options.items():
-        if name not in checks:
-            raise TypeError(f"unexpected keyword argument {name!r}; options: {', '.join(checks)}")
-        checked[name] = checks[name](name, value)
+    for name, value in arguments.items():
+        if name not in _CHECKS or value is _DEFAULTS[name]:
+            continue
+        if name in ("k", "theiler") and isinstance(value, str):
+            checked[f"auto_{name}"] = check_auto(name, value)
+        else:
+            checked[name] = _CHECKS[name](name, value)
     return Settings(**checked)
+
+
+def check_auto(name: str, value: str) -> bool:
+    if value != "auto":
+        raise ValueError(f"{name} must be an integer or 'auto', not {value!r}")
+    return True
 
 
 def check_integer(name: str, value: object, least: int) -> int:
@@ -140,8 +155,6 @@ def _check_number(name: str, value: object) -> float:
 
 
 def _check_executor(name: str, value: object) -> object:
-    from concurrent.futures import Executor
-
     if value is not None and not isinstance(value, Executor):
         hint = "; pass client.get_executor()" if hasattr(value, "get_executor") else ""
         raise TypeError(f"{name} must be a concurrent.futures.Executor, not {value!r}{hint}")
@@ -158,8 +171,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "theiler": lambda name, value: check_integer(name, value, 0),
     "base": check_base,
     "n_threads": lambda name, value: None if value is None else check_integer(name, value, 1),
-}
-_BATCH_CHECKS = _CHECKS | {
     "progress": lambda name, value: check_choice(name, value, None, True, False),
     "executor": _check_executor,
 }
+_DEFAULTS = Settings()._asdict()

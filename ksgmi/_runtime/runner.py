@@ -1,221 +1,147 @@
 """Running many estimates, a job at a time, here or on an executor.
 
-A job is an int32 array of tasks. Each task lists the dataset's columns that vary from one estimate
-to the next; the `shared` columns, a target or a condition, complete it.
+Every batch comes through `run`: pairs, permutations, subsamples and the terms of a selection.
 """
 
 from __future__ import annotations
 
 import math
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import PANEL_CELLS, Ascending, Dataset, Panel
-from .._data.failures import Failures, require_usable
+from .._data.arrays import Floats, Rows, Tasks
+from .._data.dataset import (
+    PANEL_CELLS,
+    Ascending,
+    Dataset,
+    Panel,
+    as_array,
+    columns_in,
+    positions_in,
+)
 from .options import Settings
 from .progress import Progress
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Future
 
     from .._core import Table
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Tasks: TypeAlias = NDArray[np.int32]
-Estimates: TypeAlias = tuple[NDArray[np.float64], NDArray[np.int32]]
-"""In nats, and the rows that each one used."""
 
 # A job on one thread covers about this many rows in all, a fraction of a second's work.
 ROWS_PER_JOB = 2**25
 MOST_TASKS = 2**16
 # Sending a job away costs milliseconds, so those are larger.
 REMOTE_FACTOR = 4
+# An executor does not say how many workers it has, so it gets jobs for many, as memory allows.
+FEWEST_IN_FLIGHT, MOST_IN_FLIGHT = 16, 256
+BYTES_IN_FLIGHT = 2**29
+REMOTE_TILES_PER_SIDE = 8
+
+
+class Job(NamedTuple):
+    """Estimates of one shape. Each task, followed by the `shared` columns, is one estimate."""
+
+    tasks: Tasks
+    widths: Sequence[int]
+    """The number of columns of each variable, and then of the condition."""
+    shared: Sequence[int] = ()
+    seeds: NDArray[np.uint64] | None = None
+    """For each task, how to shuffle its first variable."""
+    source_rows: NDArray[np.integer] | None = None
+    """For each task, the row from which each row takes its first variable."""
+    rows: Rows | None = None
+    """A subsample of the dataset's rows, in increasing order."""
+    k: int | None = None
+    """In place of the dataset's."""
+
+    def full_tasks(self) -> Tasks:
+        if not self.shared:
+            return self.tasks
+        tasks = np.empty((len(self.tasks), sum(self.widths)), dtype=np.int32)
+        tasks[:, : self.tasks.shape[1]] = self.tasks
+        tasks[:, self.tasks.shape[1] :] = self.shared
+        return tasks
+
+    def part(self, tasks: slice) -> Job:
+        seeds = None if self.seeds is None else self.seeds[tasks]
+        return self._replace(tasks=self.tasks[tasks], seeds=seeds)
 
 
 class Scored(NamedTuple):
     tasks: Tasks
-    scores: NDArray[np.float64]
+    nats: Floats
     n_rows: NDArray[np.int32]
+    """How many rows each estimate used."""
 
 
-class Runner:
-    """Scores tasks that draw on `columns`, each with the same target and condition."""
-
-    def __init__(self, dataset: Dataset, columns: Ascending, target: str | None = None) -> None:
-        self.dataset, self.columns = dataset, columns
-        given = dataset.spans["given"]
-        self.shared = range(dataset.spans[target].start, given.stop) if target else given
-        self.widths = (1, len(self.shared) - len(given) if target else 1, len(given))
-        self._shared_table: Table | None = None
-        self._resident: Table | None = None
-
-    @property
-    def job_size(self) -> int:
-        """How many tasks to put in a job."""
-        settings = self.dataset.settings
-        size = ROWS_PER_JOB // (self.dataset.n_rows * sum(self.widths) ** 3 // 8)
-        if settings.executor is not None:
-            return REMOTE_FACTOR * min(max(size, 1), MOST_TASKS)
-        return min(max(size, 8) * settings.threads, MOST_TASKS)
-
-    @property
-    def tile_side(self) -> int:
-        """The side of a square of pairs that makes a job."""
-        side = math.isqrt(self.job_size - 1) + 1
-        panel_width = PANEL_CELLS // self.dataset.n_rows
-        if any(argument.sparse for argument in self.dataset.arguments):
-            side = min(max(side, 16), max(4 * panel_width, 4))
-        if (executor := self.dataset.settings.executor) is not None:
-            # Each worker gets several tiles, under the 10 MB that Dask warns about.
-            balanced = len(self.columns) // math.isqrt(16 * count_workers(executor))
-            side = min(side, max(min(balanced, panel_width), 16))
-        return side
-
-    def keep_resident(self) -> Table | None:
-        """Sort all the columns now, once for all jobs, unless they are sparse or go elsewhere."""
-        dataset = self.dataset
-        if dataset.settings.executor is None and not any(each.sparse for each in dataset.arguments):
-            self._resident = self._prepare(self.columns)
-        return self._resident
-
-    def run(self, jobs: Iterable[Tasks], n_tasks: int) -> Iterator[Scored]:
-        """Yield each job's scores in order, in the user's base, and note the failures."""
-        settings, failures = self.dataset.settings, Failures(self.dataset)
-        if settings.executor is None:
-            results: Iterable[Scored] = map(self._score_here, jobs)
-        else:
-            results = self._score_elsewhere(jobs)
-        with Progress(n_tasks, settings.progress) as progress:
-            for tasks, nats, n_rows in results:
-                failures.add(tasks, nats)
-                yield Scored(tasks, settings.in_base(nats), n_rows)
-                progress.advance(len(tasks))
-        failures.note()
-
-    def run_all(self, jobs: Iterable[Tasks], n_tasks: int) -> Scored:
-        """Like `run`, with the results joined."""
-        first, *others = self.run(jobs, n_tasks)
-        return Scored(*map(np.concatenate, zip(first, *others, strict=True))) if others else first
-
-    def _prepare(self, selection: Ascending) -> Table:
-        """A table of some columns, followed by the shared ones."""
-        if not self.shared:
-            return self.dataset.table(selection)
-        if self._shared_table is not None:
-            return self.dataset.table(selection) + self._shared_table
-        table, self._shared_table = self.dataset.tables(selection, self.shared)
-        require_usable(self.dataset, self.shared, self._shared_table)
-        return table + self._shared_table
-
-    def _score_here(self, tasks: Tasks) -> Scored:
-        if self._resident is None:
-            selection = columns_in(tasks)
-            table = self._prepare(selection)
-        else:
-            selection, table = self.columns, self._resident
-        positions = _positions(tasks, selection)
-        return Scored(tasks, *_estimate(table, positions, self.widths, self.dataset.settings))
-
-    def _score_elsewhere(self, jobs: Iterable[Tasks]) -> Iterator[Scored]:
-        dataset = self.dataset
-        # Bad values and repeated rows concern the whole dataset, so they are found here first.
-        for selection in dataset.split(self.columns):
-            self._prepare(selection)
-        sent: deque[Tasks] = deque()
-
-        def send(tasks: Tasks) -> tuple[Panel, Tasks]:
-            sent.append(tasks)
-            return pack(dataset, tasks, self.shared)
-
-        score = partial(score_packed, self.widths)
-        for estimates in ordered_map(score, map(send, jobs), dataset.settings):
-            yield Scored(sent.popleft(), *estimates)
+def run(
+    dataset: Dataset, jobs: Iterable[Job], progress: Progress | None = None
+) -> Iterator[Scored]:
+    """Yield each job's estimates, in order."""
+    if dataset.settings.executor is None:
+        results: Iterable[Scored] = (_score_here(dataset, job) for job in jobs)
+    else:
+        results = _score_elsewhere(dataset, jobs)
+    for scored in results:
+        yield scored
+        if progress is not None:
+            progress.advance(len(scored.tasks))
 
 
-def ordered_map(
-    function: Callable[[Settings, Item], Result], items: Iterable[Item], settings: Settings
-) -> Iterator[Result]:
-    """Apply a function to each item, on the executor if there is one, a few items at a time."""
-    executor = settings.executor
-    if executor is None:
-        yield from map(partial(function, settings), items)
-        return
-    there = settings._replace(executor=None, n_threads=settings.n_threads or 1)
-    most_in_flight = max(2 * count_workers(executor), 16)
-    in_flight: deque[Future[Result]] = deque()
-    try:
-        for item in items:
-            in_flight.append(executor.submit(_call_on_copies, partial(function, there), item))
-            if len(in_flight) == most_in_flight:
-                yield in_flight.popleft().result()
-        while in_flight:
-            yield in_flight.popleft().result()
-    finally:
-        for future in in_flight:
-            future.cancel()
+def join(results: Iterable[Scored]) -> Scored:
+    first, *others = results
+    return Scored(*map(np.concatenate, zip(first, *others, strict=True))) if others else first
 
 
-def _call_on_copies(function: Callable[[Item], Result], item: Item) -> Result:
-    # Dask unpacks arrays wherever they lie in its message, and the kernel needs them aligned.
-    return deepcopy(function)(deepcopy(item))
+def job_size(dataset: Dataset, widths: Sequence[int]) -> int:
+    """How many tasks to put in a job."""
+    settings = dataset.settings
+    size = ROWS_PER_JOB // (dataset.n_rows * sum(widths) ** 3 // 8)
+    if settings.executor is not None:
+        return REMOTE_FACTOR * min(max(size, 1), MOST_TASKS)
+    return min(max(size, 8) * settings.threads, MOST_TASKS)
 
 
-def count_workers(executor: Executor) -> int:
-    """How many jobs an executor runs at once. The interface does not say, so this is a guess."""
-    client = getattr(executor, "_client", None)
-    if client is not None and hasattr(client, "nthreads"):  # Dask
-        return int(sum(client.nthreads().values())) or 1
-    return getattr(executor, "_max_workers", None) or os.cpu_count() or 1
+def cut(job: Job, size: int) -> Iterator[Job]:
+    return (job.part(slice(start, start + size)) for start in range(0, len(job.tasks), size))
 
 
-def columns_in(tasks: Tasks) -> Ascending:
-    low = int(tasks.min())
-    counts = np.bincount(tasks.ravel() - low)
-    (used,) = counts.nonzero()
-    return range(low, low + len(used)) if len(used) == len(counts) else (used + low).tolist()
+def column_jobs(
+    dataset: Dataset, columns: Ascending, other: Sequence[int], given: Sequence[int] = ()
+) -> Iterator[Job]:
+    """Each of some columns against one variable, a panel at a time."""
+    widths = 1, len(other), len(given)
+    for panel in dataset.split(columns):
+        job = Job(as_array(panel)[:, None], widths, (*other, *given))
+        yield from cut(job, job_size(dataset, widths))
 
 
-def _positions(tasks: Tasks, selection: Ascending) -> Tasks:
-    """Renumber tasks for a table of the selected columns."""
-    if isinstance(selection, range):
-        return tasks - np.int32(selection.start) if selection.start else tasks
-    lookup = np.empty(selection[-1] + 1, dtype=np.int32)
-    lookup[selection] = np.arange(len(selection))
-    return lookup[tasks]
+def tile_side(dataset: Dataset, widths: Sequence[int]) -> int:
+    """The side of a square of pairs that makes a job."""
+    side = math.isqrt(job_size(dataset, widths) - 1) + 1
+    panel_width = PANEL_CELLS // dataset.n_rows
+    if dataset.is_sparse:
+        side = min(max(side, 16), max(4 * panel_width, 4))
+    if dataset.settings.executor is not None:
+        # There are tiles for many workers, each under the 10 MB that Dask warns about.
+        side = min(side, max(min(dataset.n_columns // REMOTE_TILES_PER_SIDE, panel_width), 16))
+    return side
 
 
-def pack(dataset: Dataset, tasks: Tasks, shared: range = range(0)) -> tuple[Panel, Tasks]:
-    """Tasks together with just the columns that they need."""
-    selection = columns_in(tasks)
-    return dataset.panel([*selection, *shared]), _positions(tasks, selection)
-
-
-def score_packed(widths: Sequence[int], settings: Settings, job: tuple[Panel, Tasks]) -> Estimates:
-    panel, tasks = job
-    return _estimate(panel.prepare(settings), tasks, widths, settings)
-
-
-def _estimate(table: Table, tasks: Tasks, widths: Sequence[int], settings: Settings) -> Estimates:
-    """Complete each task with the last columns of the table, and score it."""
-    n_shared = sum(widths) - tasks.shape[1]
-    if n_shared:
-        complete = np.empty((len(tasks), sum(widths)), dtype=np.int32)
-        complete[:, :-n_shared] = tasks
-        complete[:, -n_shared:] = np.arange(table.n_columns - n_shared, table.n_columns)
-        tasks = complete
-    return table.estimate_batch(tasks, widths, settings, settings.threads)
-
-
-def tiles(first: range, second: range, side: int) -> Iterator[Tasks]:
+def tile_jobs(dataset: Dataset, first: range, second: range) -> Iterator[Job]:
     """All pairs of two spans in square jobs; for one span twice, those above the diagonal."""
+    given = dataset.spans["given"]
+    widths = 1, 1, len(given)
+    side = tile_side(dataset, widths)
     for top in range(first.start, first.stop, side):
         rows = np.arange(top, min(top + side, first.stop), dtype=np.int32)
         for left in range(top if first == second else second.start, second.stop, side):
@@ -226,4 +152,81 @@ def tiles(first: range, second: range, side: int) -> Iterator[Tasks]:
             if left == top:
                 tasks = tasks.compress(tasks[:, 0] < tasks[:, 1], axis=0)
             if len(tasks):
-                yield tasks
+                yield Job(tasks, widths, given)
+
+
+def _score_here(dataset: Dataset, job: Job) -> Scored:
+    if job.rows is None:
+        table, positions = dataset.table_for(job.full_tasks())
+        estimates = _score_table(dataset.settings, table, job._replace(tasks=positions))
+    else:
+        estimates = _score_panel(dataset.settings, _pack(dataset, job))
+    return Scored(job.tasks, *estimates)
+
+
+def _score_elsewhere(dataset: Dataset, jobs: Iterable[Job]) -> Iterator[Scored]:
+    sent: deque[Tasks] = deque()
+
+    def send(job: Job) -> tuple[Panel, Job]:
+        sent.append(job.tasks)
+        return _pack(dataset, job)
+
+    for estimates in ordered_map(_score_panel, map(send, jobs), dataset.settings):
+        yield Scored(sent.popleft(), *estimates)
+
+
+def _pack(dataset: Dataset, job: Job) -> tuple[Panel, Job]:
+    """Just the columns and rows that a job needs, and the job as positions among them."""
+    tasks = job.full_tasks()
+    selection = columns_in(tasks)
+    panel = dataset.panel(selection)
+    packed = job._replace(tasks=positions_in(tasks, selection), rows=None)
+    return (panel if job.rows is None else panel.take(job.rows)), packed
+
+
+def _score_panel(settings: Settings, packed: tuple[Panel, Job]) -> tuple[Floats, NDArray[np.int32]]:
+    panel, job = packed
+    return _score_table(settings, panel.prepare(settings), job)
+
+
+def _score_table(settings: Settings, table: Table, job: Job) -> tuple[Floats, NDArray[np.int32]]:
+    """Score a job whose tasks are full, and hold positions in the table."""
+    if job.k is not None:
+        settings = settings._replace(k=job.k)
+    return table.estimate_batch(
+        job.tasks, job.widths, settings, settings.threads, job.seeds, job.source_rows
+    )
+
+
+def ordered_map(
+    function: Callable[[Settings, Item], Result], items: Iterable[Item], settings: Settings
+) -> Iterator[Result]:
+    """Apply a function to each item, on the executor if there is one, some items at a time."""
+    executor = settings.executor
+    if executor is None:
+        yield from map(partial(function, settings), items)
+        return
+    there = partial(function, settings._replace(executor=None, n_threads=settings.n_threads or 1))
+    in_flight: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            in_flight.append(executor.submit(_call_on_copies, there, item))
+            room = BYTES_IN_FLIGHT // (1 + _count_bytes(item))
+            while len(in_flight) >= min(max(room, FEWEST_IN_FLIGHT), MOST_IN_FLIGHT):
+                yield in_flight.popleft().result()
+        while in_flight:
+            yield in_flight.popleft().result()
+    finally:
+        for future in in_flight:
+            future.cancel()
+
+
+def _count_bytes(item: object) -> int:
+    if isinstance(item, tuple | list):
+        return sum(map(_count_bytes, item))
+    return item.nbytes if isinstance(item, np.ndarray) else 0
+
+
+def _call_on_copies(function: Callable[[Item], Result], item: Item) -> Result:
+    # Dask unpacks arrays wherever they lie in its message, and the kernel needs them aligned.
+    return deepcopy(function)(deepcopy(item))

@@ -19,7 +19,7 @@ import numpy as np
 from .interactions import promising_pairs
 from .redundancy import related
 from .stopping import PATIENCE, StoppingTest
-from .terms import Features, Floats, Pick, Terms
+from .terms import Features, Floats, Pick, Scorer
 
 N_SEARCHES = 3
 # With fewer conditions than this, a failure of the first search is not put down to fading.
@@ -33,7 +33,7 @@ FIRST_PATIENCE = 3
 class ConditionalSearch:
     """Orders all the features, or if `stops` only those that pass the test."""
 
-    def __init__(self, terms: Terms, test: StoppingTest, stops: bool) -> None:
+    def __init__(self, terms: Scorer, test: StoppingTest, stops: bool) -> None:
         self._terms, self._test, self._stops = terms, test, stops
         self._chosen: list[int] = []
         self._candidates = list(terms.varying)

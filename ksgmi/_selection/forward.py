@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+import math
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, ClassVar, Literal, Unpack
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Dataset
+from .._data.dataset import read
 from .._data.results import TableReport, names_of
+from .._data.screening import screen
 from .._inference.permutations import Seed, parse_rng
+from .._runtime.entry import entry_point
 from .._runtime.options import (
-    BatchOptions,
+    Algorithm,
+    Duplicates,
+    NanPolicy,
+    Neighbours,
+    Norm,
+    Scale,
+    Window,
     check_choice,
     check_fraction,
     check_integer,
@@ -23,7 +33,7 @@ from .._runtime.progress import Progress
 from .conditional import N_SEARCHES, ConditionalSearch
 from .pairwise import CRITERIA
 from .stopping import StoppingTest
-from .terms import Pick, Terms
+from .terms import Pick, Scorer
 
 Method = Literal["cmi", "cmim", "jmi", "mrmr", "mi"]
 
@@ -66,6 +76,7 @@ class FeatureSelection(TableReport):
         return f"{super().__repr__()}\nStopped: {self.stop_reason}."
 
 
+@entry_point
 def select_features(
     X: Any,
     y: Any,
@@ -74,7 +85,17 @@ def select_features(
     method: Method = "cmi",
     alpha: float = 0.01,
     rng: Seed = 0,
-    **options: Unpack[BatchOptions],
+    k: Neighbours = 3,
+    algorithm: Algorithm = 1,
+    scale: Scale = "normal",
+    norm: Norm = "max",
+    nan_policy: NanPolicy = "omit",
+    duplicates: Duplicates = "auto",
+    theiler: Window = 0,
+    base: float = math.e,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> FeatureSelection:
     """Choose features one at a time, each for what it adds to those before it.
 
@@ -101,8 +122,7 @@ def select_features(
         About the chance that "auto" takes a further feature when none has anything to add.
     rng : int, numpy.random.Generator or None, default 0
         Seeds the permutation tests.
-    **options
-        See `ksgmi.Options` and `ksgmi.BatchOptions`.
+    {options}
 
     Examples
     --------
@@ -116,18 +136,17 @@ def select_features(
     count = check_count("n", n)
     method = check_choice("method", method, "cmi", *CRITERIA)
     alpha, generator = check_fraction("alpha", alpha), parse_rng(rng)
-    settings = parse_options(options, batch=True)
+    settings = parse_options(locals())
     if settings.algorithm == 2 and not (method == "mi" or (method == "mrmr" and count)):
         raise ValueError(
-            f"algorithm=2 has no published conditional form, which method={method!r} with "
+            f"algorithm=2 is not available with conditions, which method={method!r} with "
             f"n={n!r} needs; use algorithm=1"
         )
 
-    dataset = Dataset(settings, X=X, y=y)
-    dataset.fate = "Left out"
+    dataset = screen(read(settings, X=X, y=y))
     chosen: list[Pick] = []
-    with Progress(count or len(dataset.spans["X"]), settings.progress, "features") as progress:
-        terms = Terms(dataset)
+    with Progress(count or len(dataset.spans["X"]), settings.progress, "features") as bar:
+        terms = Scorer(dataset)
         test = StoppingTest(terms, alpha / N_SEARCHES, generator)
         if method == "cmi":
             picks = ConditionalSearch(terms, test, stops=count is None).picks()
@@ -137,8 +156,7 @@ def select_features(
         last_resort = (Pick(feature, 0.0, method) for feature in terms.constant if count)
         for pick in islice(chain(picks, last_resort), count):
             chosen.append(pick)
-            progress.advance(1)
-    dataset.warn()
+            bar.advance(1)
 
     if len(chosen) == count:
         stop_reason = f"reached n={count}"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._runtime.runner import pack, score_packed
-from .terms import Features, Terms
+from .._runtime.runner import Job, run
+from .terms import Features, Scorer
 
 # The screen covers at most this many rows over all pairs, about a second's work.
 BUDGET = 5_000_000
@@ -15,7 +15,7 @@ MOST_PAIRS = 10
 
 
 def promising_pairs(
-    terms: Terms, candidates: Features, chosen: Features, rng: np.random.Generator
+    terms: Scorer, candidates: Features, chosen: Features, rng: np.random.Generator
 ) -> list[tuple[int, int]]:
     """The pairs that tell most about y, best first, as judged on a sample of the rows.
 
@@ -32,9 +32,8 @@ def promising_pairs(
 
     n_rows = min(BUDGET // n_pairs, MOST_ROWS, dataset.n_rows)
     rows = np.sort(rng.choice(dataset.n_rows, n_rows, replace=False))
-    panel, positions = pack(dataset, tasks)
-    sample = panel._replace(blocks=[block[rows] for block in panel.blocks], times=None)
-    settings = dataset.settings._replace(k=NEIGHBOURS, theiler=0)
-    gains, _ = score_packed((1, len(terms.target), 1), settings, (sample, positions))
+    job = Job(tasks, (1, len(terms.target), 1), rows=rows, k=NEIGHBOURS)
+    (scored,) = run(dataset._replace(settings=dataset.settings._replace(theiler=0)), [job])
+    gains = scored.nats
     order = np.argsort(-terms.merit(tasks[:, 0].tolist(), gains), kind="stable")
     return [pairs[place] for place in order[:MOST_PAIRS]]

@@ -10,7 +10,7 @@ import numpy as np
 from .conditional import MOST_CONDITIONS
 from .redundancy import related
 from .stopping import PATIENCE, StoppingTest
-from .terms import Features, Floats, Pick, Terms
+from .terms import Features, Floats, Pick, Scorer
 
 
 class Relevance:
@@ -18,7 +18,7 @@ class Relevance:
 
     name: ClassVar = "mi"
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: Scorer) -> None:
         self.terms = terms
         self.chosen: list[int] = []
 
@@ -53,7 +53,7 @@ class Relevance:
 class _MeanOverChosen(Relevance):
     """The mean of one term for each chosen feature, without those that cannot be estimated."""
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: Scorer) -> None:
         super().__init__(terms)
         self._totals, self._counts = np.zeros((2, len(terms.relevance)))
 
@@ -95,7 +95,7 @@ class ConditionalMinimum(Relevance):
 
     name: ClassVar = "cmim"
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: Scorer) -> None:
         super().__init__(terms)
         self._minima = np.full(len(terms.relevance), np.nan)
         self._n_seen = np.zeros(len(terms.relevance), dtype=np.intp)

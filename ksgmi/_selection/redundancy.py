@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .terms import Features, Terms
+from .terms import Features, Scorer
 
 MOST_RELATED = 5
 # In nats; a correlation of 0.93.
@@ -13,7 +13,7 @@ NEAR_COPY = 1.0
 ROUNDING = 1e-3
 
 
-def related(terms: Terms, feature: int, chosen: Features) -> list[int]:
+def related(terms: Scorer, feature: int, chosen: Features) -> list[int]:
     """The chosen features that a feature depends on, alone or given the others found."""
     found: list[int] = []
     while len(found) < MOST_RELATED:
@@ -26,12 +26,12 @@ def related(terms: Terms, feature: int, chosen: Features) -> list[int]:
     return found[:MOST_RELATED]
 
 
-def near_copies(terms: Terms, feature: int, chosen: Features) -> list[int]:
+def near_copies(terms: Scorer, feature: int, chosen: Features) -> list[int]:
     links = terms.score(chosen, against=feature)
     return [other for other, link in zip(chosen, links, strict=True) if link > NEAR_COPY]
 
 
-def is_combination(terms: Terms, feature: int, chosen: Features) -> bool:
+def is_combination(terms: Scorer, feature: int, chosen: Features) -> bool:
     """Whether a feature is a linear function of the chosen ones, as a total is of its parts.
 
     It then adds nothing, but a permutation test can say otherwise: neighbours in several

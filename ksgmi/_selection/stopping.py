@@ -15,7 +15,7 @@ from scipy.special import gammaincc
 
 from .._inference.permutations import LocalPermutations
 from .redundancy import is_combination, near_copies
-from .terms import Features, Floats, Terms
+from .terms import Features, Floats, Scorer
 
 PERMUTATIONS_PER_DRAW = 12
 # Clear cases end after the first round, and only skewed null distributions need the last.
@@ -30,7 +30,7 @@ PATIENCE = 10
 class StoppingTest:
     """Tests, each at level `alpha`, of the best of several candidates."""
 
-    def __init__(self, terms: Terms, alpha: float, rng: np.random.Generator) -> None:
+    def __init__(self, terms: Scorer, alpha: float, rng: np.random.Generator) -> None:
         self._terms, self._alpha, self.rng = terms, alpha, rng
 
     def passes(

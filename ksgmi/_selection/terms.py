@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.dataset import Dataset
-from .._data.failures import Failures, require_usable
-from .._runtime.runner import Estimates, Tasks, ordered_map, pack, score_packed
+from .._data.failures import noting_failures
+from .._runtime.runner import Scored, column_jobs, join, run
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -24,8 +23,6 @@ Features: TypeAlias = Sequence[int]
 # Many neighbours blur fine structure, but find weak dependence in a fraction of the rows.
 MOST_NEIGHBOURS = 80
 ROWS_PER_NEIGHBOUR = 20
-# A sparse table larger than this is made dense anew for every batch of estimates.
-MOST_RESIDENT_CELLS = 2**24
 
 
 class Pick(NamedTuple):
@@ -34,7 +31,7 @@ class Pick(NamedTuple):
     criterion: str
 
 
-class Terms:
+class Scorer:
     """Estimates, in nats, on the columns of a dataset's X and y.
 
     Attributes
@@ -53,31 +50,21 @@ class Terms:
         self.dataset = dataset
         self.target = tuple(dataset.spans["y"])
         self._known: defaultdict[object, dict[int, float]] = defaultdict(dict)
-        self._table: Table | None = None
 
         features = dataset.spans["X"]
-        is_sparse = dataset.arguments[0].sparse
-        if is_sparse and dataset.n_rows * len(features) > MOST_RESIDENT_CELLS:
-            target = dataset.table(dataset.spans["y"])
-            tables: Iterable[Table] = map(dataset.table, dataset.split(features))
-        else:
-            table, target = dataset.tables(features, dataset.spans["y"])
-            self._table, tables = table + target, [table]
-        require_usable(dataset, dataset.spans["y"], target)
-        is_constant = np.array(
-            [table.profile(index)[1] == 1 for table in tables for index in range(table.n_columns)]
-        )
+        is_constant = np.zeros(len(features), dtype=bool)
+        for panel in dataset.split(features):
+            table, positions = self.table_of(panel)
+            is_constant[panel] = [table.profile(index).n_levels == 1 for index in positions]
 
         self.k = dataset.settings.k
-        self.relevance, n_rows = self._estimate(features, self.target, (), self.k)
+        scored = self._score_anew(features, self.target, (), self.k)
+        _, self.relevance, n_rows = join(noting_failures(dataset, [scored], "Left out"))
         most_rows = max(int(n_rows.max()), 1)
         self._coverage = np.maximum(n_rows, 1) / most_rows
         self.wide_k = max(self.k, min(most_rows // ROWS_PER_NEIGHBOUR, MOST_NEIGHBOURS))
         self.noise = 3 / math.sqrt(most_rows * self.wide_k)
 
-        failures = Failures(dataset)
-        failures.add(np.array(features, dtype=np.int32)[:, None], self.relevance)
-        failures.note()
         usable = ~np.isnan(self.relevance)
         self.varying: list[int] = np.flatnonzero(usable & ~is_constant).tolist()
         self.constant: list[int] = np.flatnonzero(usable & is_constant).tolist()
@@ -95,7 +82,7 @@ class Terms:
         given, k = tuple(sorted(given)), k or self.k
         known = self._known[other, given, k]
         if new := [feature for feature in features if feature not in known]:
-            self._estimate(new, other, given, k)
+            self._score_anew(new, other, given, k)
         return np.array([known[feature] for feature in features])
 
     def merit(self, features: Features, gains: Floats) -> Floats:
@@ -111,24 +98,11 @@ class Terms:
 
     def table_of(self, columns: Features) -> tuple[Table, list[int]]:
         """A table that holds some columns, and their positions in it."""
-        if self._table is not None:
-            return self._table, list(columns)
-        selection = sorted(columns)
-        return self.dataset.table(selection), [selection.index(column) for column in columns]
+        table, positions = self.dataset.table_for(np.array(columns, dtype=np.int32))
+        return table, positions.tolist()
 
-    def _estimate(self, features: Features, other: Features, given: Features, k: int) -> Estimates:
-        tasks = np.tile(np.array([0, *other, *given], dtype=np.int32), (len(features), 1))
-        tasks[:, 0] = features
-        nats, n_rows = self._run(tasks, (1, len(other), len(given)), k)
-        self._known[other, given, k].update(zip(features, nats.tolist(), strict=True))
-        return nats, n_rows
-
-    def _run(self, tasks: Tasks, widths: Sequence[int], k: int) -> Estimates:
-        dataset, settings = self.dataset, self.dataset.settings._replace(k=k)
-        if self._table is not None and settings.executor is None:
-            return self._table.estimate_batch(tasks, widths, settings, settings.threads)
-        parts = (tasks[part[0] : part[-1] + 1] for part in dataset.split(range(len(tasks))))
-        jobs = (pack(dataset, part) for part in parts)
-        results = ordered_map(partial(score_packed, widths), jobs, settings)
-        nats, n_rows = map(np.concatenate, zip(*results, strict=True))
-        return nats, n_rows
+    def _score_anew(self, features: Features, other: Features, given: Features, k: int) -> Scored:
+        jobs = column_jobs(self.dataset, list(features), other, given)
+        scored = join(run(self.dataset, (job._replace(k=k) for job in jobs)))
+        self._known[other, given, k].update(zip(features, scored.nats.tolist(), strict=True))
+        return scored

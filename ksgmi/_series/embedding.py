@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import digamma
 
+from .._data.arrays import Floats, Rows
 from .._data.dataset import Panel
-from .._inference.rows import Floats, Rows, take
 from .._inference.trend import ROWS_PER_TERM
 from .._runtime.options import Settings
 
@@ -67,7 +67,6 @@ class Series:
     labels: frozenset[int]
     counted: NDArray[np.bool_]
     correlation_time: float | None = None
-    has_own_k: bool = False
 
     def delayed(self, parts: Sequence[Delayed], start: int) -> Floats:
         """The parts side by side, for the steps from `start` on."""
@@ -116,8 +115,8 @@ class Series:
         panel = Panel([values], labels, None)
         total, n_used = 0.0, 0
         for subsample in _interleave(rows, n_subsamples):
-            part = panel if len(subsample) == len(values) else take(panel, subsample)
-            nats, count = _estimate(part, subsample, embedding.widths, settings)
+            part = panel if len(subsample) == len(values) else panel.take(subsample)
+            nats, count = _estimate_outside_window(part, subsample, embedding.widths, settings)
             if not math.isnan(nats):
                 total, n_used = total + nats * count, n_used + count
         return total / n_used if n_used else math.nan
@@ -129,7 +128,7 @@ class Series:
         widest = min(LARGEST_WINDOW * n_rows, (n_rows - settings.k - 1) // 2)
         window = round(min(self.correlation_time - 1, widest))
         clump = min(self.correlation_time * n_rows / n_steps, LARGEST_NEIGHBOURHOOD * n_rows)
-        if self.has_own_k:
+        if not settings.auto_k:
             return settings._replace(theiler=window), max(round(clump / settings.k), 1)
         n_subsamples = math.ceil(clump / LARGEST_AUTOMATIC_K)
         k = max(round(clump / n_subsamples), settings.k)
@@ -168,12 +167,12 @@ def _interleave(rows: Rows, count: int) -> list[Rows]:
     return [rows[hand[hand < len(rows)]] for hand in hands]
 
 
-def _estimate(
+def _estimate_outside_window(
     panel: Panel, times: Rows, widths: Sequence[int], settings: Settings
 ) -> tuple[float, int]:
     table = panel.prepare(settings)
     condition = range(table.n_columns - widths[-1], table.n_columns)
-    if not settings.theiler or any(table.profile(column)[1] > 1 for column in condition):
+    if not settings.theiler or any(table.profile(column).n_levels > 1 for column in condition):
         return table.estimate(widths, settings, settings.threads)
 
     # Without a condition each term has ψ(N), though a row sees only those outside its window.

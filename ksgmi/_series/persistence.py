@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._inference.rows import Floats, normal_scores
+from .._data.arrays import Floats, normal_scores
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -48,7 +48,7 @@ class Signal:
 def _signals(table: Table, variable: range) -> list[Signal]:
     signals = []
     for column in variable:
-        if table.profile(column)[2]:
+        if table.profile(column).is_label:
             signals.append(Signal(table.scaled(column), is_label=True))
         else:
             # Magnitudes stay alike even where the sign flips at every step.

@@ -1,0 +1,30 @@
+"""The kinds of array that pass between modules, and small tools for them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._runtime.backend import core
+
+if TYPE_CHECKING:
+    from .._core import Table
+
+Floats: TypeAlias = NDArray[np.float64]
+Rows: TypeAlias = NDArray[np.intp]
+Levels: TypeAlias = NDArray[np.integer[Any]]
+"""Each row's rank among the distinct values of a column."""
+Tasks: TypeAlias = NDArray[np.int32]
+"""A row of column numbers for each estimate."""
+
+
+def joint_levels(first: Levels, second: Levels) -> Levels:
+    """Rank the combinations of two columns' levels densely, by the first and then the second."""
+    return np.unique(first * (np.int64(second.max()) + 1) + second, return_inverse=True)[1]
+
+
+def normal_scores(table: Table, column: int) -> Floats:
+    """A numeric column's normal scores, whatever the table's scale; NaN where it is missing."""
+    return core.Table([table.scaled(column)[:, None]], [], "normal", 1).scaled(0)
