@@ -44,7 +44,7 @@ FUNCTIONS = SINGLE | BATCH
         ({"base": np.nan}, ValueError, "base must be finite and greater than 1, not nan"),
         ({"base": "e"}, TypeError, "base must be a number, not 'e'"),
         ({"n_threads": -1}, ValueError, "n_threads must be at least 1, not -1"),
-        ({"n_neighbors": 3}, TypeError, "unexpected keyword argument 'n_neighbors'; options: k, "),
+        ({"n_neighbors": 3}, TypeError, "unexpected keyword argument 'n_neighbors'"),
     ],
 )
 def test_bad_options(options, error, message):
@@ -75,8 +75,8 @@ def test_single_estimates_take_no_executor(name):
 
 
 @pytest.mark.parametrize("name", ["mutual_info", "local_mutual_info", *BATCH])
-def test_algorithm_2_has_no_conditional_form(name):
-    with pytest.raises(ValueError, match="algorithm=2 has no published conditional form"):
+def test_algorithm_2_takes_no_condition(name):
+    with pytest.raises(ValueError, match="algorithm=2 is not available with given"):
         FUNCTIONS[name](given=z, algorithm=2)
 
 

@@ -79,12 +79,14 @@ class LazyExecutor(Executor):
         return self.futures[-1]
 
 
-@pytest.mark.parametrize(("n_workers", "expected"), [(1, 16), (40, 80)])
+@pytest.mark.parametrize(("budget", "expected"), [(1, 16), (2**29, 256)])
 @pytest.mark.parametrize("function", [ksgmi.mutual_info_matrix, ksgmi.top_pairs])
-def test_few_tiles_are_in_flight_and_each_has_only_its_columns(rng, function, n_workers, expected):
+def test_few_tiles_are_in_flight_and_each_has_only_its_columns(
+    rng, function, budget, expected, monkeypatch
+):
+    monkeypatch.setattr(runner, "BYTES_IN_FLIGHT", budget)
     executor = LazyExecutor()
-    executor._max_workers = n_workers
-    function(gaussian(rng, 10, 80), 3 if function is ksgmi.top_pairs else None, executor=executor)
+    function(gaussian(rng, 10, 100), 3 if function is ksgmi.top_pairs else None, executor=executor)
     assert len(executor.futures) > 200
     assert executor.most_in_flight == expected
     for future in executor.futures:
@@ -96,7 +98,7 @@ def test_a_failing_tile_raises_and_cancels_the_rest(rng, monkeypatch):
     def run_out_of_memory(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(runner, "score_packed", run_out_of_memory)
+    monkeypatch.setattr(runner, "_score_panel", run_out_of_memory)
     executor = LazyExecutor()
     with pytest.raises(MemoryError):
         ksgmi.top_pairs(gaussian(rng, 10, 40), 3, executor=executor)
@@ -127,15 +129,15 @@ def client():
 
 def test_dask(client, rng):
     assert_same_as_local(client.get_executor(), rng)
-    assert runner.count_workers(client.get_executor()) == 2
 
 
 @pytest.mark.parametrize("shape", [(30_000, 120), (50, 200)])
 def test_each_worker_gets_several_tiles_of_modest_size(rng, shape, monkeypatch):
     monkeypatch.undo()  # tiles of the usual size
-    monkeypatch.setattr(runner, "_call_on_copies", lambda _, job: (np.zeros(len(job[1])), None))
+    monkeypatch.setattr(
+        runner, "_call_on_copies", lambda _, job: (np.zeros(len(job[1].tasks)), None)
+    )
     executor = LazyExecutor()
-    executor._max_workers = 2
     ksgmi.top_pairs(rng.random(shape), 1, executor=executor)
     assert len(executor.futures) >= 10
     assert max(len(pickle.dumps(future.arguments)) for future in executor.futures) < 10**7

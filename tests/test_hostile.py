@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from contextlib import contextmanager
 
 import numpy as np
@@ -61,6 +62,7 @@ EXPLANATIONS = (
     "infinite value",
     "minus infinity",
     "no published",
+    "not available",
     "orders of magnitude",
 )
 
@@ -75,19 +77,40 @@ hostile = settings(
 pytestmark = pytest.mark.usefixtures("variant")
 
 
-@contextmanager
-def unless_explained():
-    with warnings.catch_warnings(action="ignore", category=ksgmi.DataWarning):
-        try:
-            yield
-        except ValueError as error:
-            if not any(phrase in str(error) for phrase in EXPLANATIONS):
-                raise
+class Outcomes(Counter):
+    @contextmanager
+    def unless_explained(self):
+        with warnings.catch_warnings(action="ignore", category=ksgmi.DataWarning):
+            try:
+                yield
+                self["scored"] += 1
+            except ValueError as error:
+                if not any(phrase in str(error) for phrase in EXPLANATIONS):
+                    raise
+                self["refused"] += 1
 
 
-@hostile
-@given(tables(), options)
-def test_single_estimates_are_finite_symmetric_and_the_mean_of_their_terms(X, options):
+def on_hostile_tables(check):
+    """Make a test of a check, which also fails if refusing nearly everything would pass it."""
+
+    def test():
+        outcomes = Outcomes()
+
+        @hostile
+        @given(tables(), options)
+        def run(X, options):
+            check(X, options, outcomes.unless_explained)
+
+        run()
+        assert outcomes["scored"] > outcomes.total() / 8
+
+    return test
+
+
+@on_hostile_tables
+def test_single_estimates_are_finite_symmetric_and_the_mean_of_their_terms(
+    X, options, unless_explained
+):
     x, y, z = X.values()
     for first, condition in [(x, None), (x, z), ({"x": x, "z": z}, None)]:
         with unless_explained():
@@ -98,18 +121,16 @@ def test_single_estimates_are_finite_symmetric_and_the_mean_of_their_terms(X, op
             assert score == ksgmi.mutual_info(y, first, given=condition, **options)
 
 
-@hostile
-@given(tables(), options)
-def test_entropy_and_total_correlation_are_finite(X, options):
+@on_hostile_tables
+def test_entropy_and_total_correlation_are_finite(X, options, unless_explained):
     for variable in (X, X["x"], {"x": X["x"], "y": X["y"]}):
         for function in (ksgmi.entropy, ksgmi.total_correlation):
             with unless_explained():
                 assert np.isfinite(function(variable, **options))
 
 
-@hostile
-@given(tables(), options)
-def test_batches_agree(X, options):
+@on_hostile_tables
+def test_batches_agree(X, options, unless_explained):
     with unless_explained():
         matrix = ksgmi.mutual_info_matrix(X, **options)
         assert not np.isinf(matrix).any()

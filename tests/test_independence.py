@@ -6,7 +6,7 @@ from samples import classes, gaussian, with_gaps
 from scipy.signal import lfilter
 
 import ksgmi
-from ksgmi._inference import execution
+from ksgmi._inference import independence
 from ksgmi._inference.permutations import LocalPermutations, ResidualPermutations
 from ksgmi._runtime.backend import core
 
@@ -125,7 +125,7 @@ def test_the_null_depends_on_the_seed_alone(case, rng, monkeypatch):
 
     expected = null(n_threads=1)
     assert not np.array_equal(null(rng=1), expected)
-    monkeypatch.setattr(execution, "ROWS_PER_JOB", 1)
+    monkeypatch.setattr(independence, "MAPPED_ROWS_PER_JOB", 1)
     np.testing.assert_array_equal(null(n_threads=3), expected)
     np.testing.assert_array_equal(null(rng=np.random.default_rng(0)), expected)
     with ThreadPoolExecutor(2) as executor:

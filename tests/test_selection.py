@@ -56,13 +56,13 @@ def test_matches_the_naive_loop(method):
 @pytest.mark.parametrize("n", ["auto", 8])
 @pytest.mark.parametrize("method", METHODS)
 def test_no_term_is_estimated_twice(method, n, monkeypatch):
-    counts, run = Counter(), terms.Terms._run
+    counts, run = Counter(), terms.Scorer._score_anew
 
-    def counting_run(self, tasks, widths, k):
-        counts.update((*task, widths, k) for task in tasks.tolist())
-        return run(self, tasks, widths, k)
+    def counting_run(self, features, *term):
+        counts.update((feature, *term) for feature in features)
+        return run(self, features, *term)
 
-    monkeypatch.setattr(terms.Terms, "_run", counting_run)
+    monkeypatch.setattr(terms.Scorer, "_score_anew", counting_run)
     select_features(*additive(300), n, method=method)
     assert set(counts.values()) == {1}
 
@@ -186,14 +186,12 @@ def test_vector_target():
 
 
 @pytest.mark.parametrize("n", ["auto", 5])
-def test_result_does_not_depend_on_how_the_work_is_done(n, monkeypatch):
+def test_result_does_not_depend_on_how_the_work_is_done(n):
     X, y = additive(400)
     X[X < 0] = 0
     expected = select_features(X, y, n, n_threads=1)
     with ThreadPoolExecutor(2) as executor:
         results = [select_features(X, y, n, executor=executor), select_features(X, y, n)]
-    results.append(select_features(scipy.sparse.csr_array(X), y, n))
-    monkeypatch.setattr(terms, "MOST_RESIDENT_CELLS", 0)
     results.append(select_features(scipy.sparse.csr_array(X), y, n))
     for result in results:
         assert_array_equal(result.features, expected.features)
@@ -230,7 +228,7 @@ def test_a_constant_target_chooses_nothing():
         ({"method": "MRMR"}, ValueError, "method must be .* not 'MRMR'"),
         ({"alpha": 1}, ValueError, "alpha must be between 0 and 1, not 1"),
         ({"rng": "seed"}, TypeError, "rng must be"),
-        ({"algorithm": 2}, ValueError, "algorithm=2 has no published conditional form"),
+        ({"algorithm": 2}, ValueError, "algorithm=2 is not available with conditions"),
         ({"k": 800}, ValueError, "k=800 needs more than 800 rows"),
         ({"neighbours": 3}, TypeError, "unexpected keyword argument 'neighbours'"),
     ],

@@ -72,7 +72,7 @@ def test_the_suggested_k_grows_with_the_rows(n_rows, k, rng):
         ({"ks": 3}, TypeError, "ks must list"),
         ({"ks": [3, 3]}, ValueError, "two different values"),
         ({"ks": [0, 3]}, ValueError, "each of ks must be at least 1, not 0"),
-        ({"k": 3}, TypeError, "no k=3"),
+        ({"k": 3}, TypeError, "unexpected keyword argument 'k'"),
     ],
 )
 def test_refusals(options, error, message, rng):

@@ -58,7 +58,7 @@ class Dataset(NamedTuple):
     """Each argument's columns. "given" is always there, last, and may be empty."""
     rows: Rows | None = None
     """The input rows that are in use, or None for all."""
-    prepared: Prepared | None = None
+    prepared: Prepared | None = None  # the last field
 
     @property
     def n_rows(self) -> int:
@@ -105,7 +105,7 @@ class Dataset(NamedTuple):
 
     def with_prepared(self, selection: Ascending) -> Dataset:
         """The same data, with these columns sorted once for all later estimates."""
-        return self._replace(prepared=Prepared(selection, self.table(selection)))
+        return Dataset(*self[:-1], Prepared(selection, self.table(selection)))
 
     def with_rows(self, kept: NDArray[np.bool_] | Rows) -> Dataset:
         """Only some of the rows now in use, by a mask or in increasing order."""

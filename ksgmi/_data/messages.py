@@ -16,7 +16,7 @@ class DataWarning(UserWarning):
 
 
 class Notes:
-    """Collects the notes of a public call, and of those that it makes, and then warns its caller."""
+    """Collects the notes of a public call, and of those that it makes, and warns its caller."""
 
     def __enter__(self) -> None:
         self._sentences: list[str] = []

@@ -25,10 +25,11 @@ def screen(dataset: Dataset, used: Ascending | None = None, *, reuse: bool = Tru
     `used` lists the columns that estimates draw on, by default all. They stay sorted if they fit
     one panel, or if estimates `reuse` them and they are dense. Otherwise only the shared ones do.
     """
-    shared = dataset.shared
+    settings, shared = dataset.settings, dataset.shared
     used = range(dataset.n_columns) if used is None else used
-    is_local = dataset.settings.executor is None
-    if (reuse and is_local and not dataset.is_sparse) or shared.start <= dataset.panel_width:
+    is_local = settings.executor is None
+    is_narrow = not shared.start or shared.start <= dataset.panel_width
+    if is_narrow or (reuse and is_local and not dataset.is_sparse):
         dataset = dataset.with_prepared(used)
     else:
         if shared:
@@ -36,7 +37,7 @@ def screen(dataset: Dataset, used: Ascending | None = None, *, reuse: bool = Tru
         if not is_local:  # bad values should be refused here, before anything is sent
             for selection in dataset.split(used):
                 dataset.table(selection)
-    if dataset.settings.duplicates != "keep" and (kept := _uncopied_rows(dataset)) is not None:
+    if settings.duplicates != "keep" and (kept := _uncopied_rows(dataset)) is not None:
         dataset = dataset.with_rows(kept)
         require_rows(dataset, "without its repeated rows, the data has")
     if shared.start:

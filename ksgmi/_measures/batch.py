@@ -88,7 +88,7 @@ def mutual_info_scores(
     >>> import numpy as np
     >>> import ksgmi
     >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 5000))
-    >>> X = np.column_stack([a, b, a + noise / 3])
+    >>> X = np.column_stack([a, b, a + noise])
     >>> ksgmi.mutual_info_scores(X, a**2 + b).round(1).argsort().tolist()
     [2, 0, 1]
     """
@@ -161,10 +161,10 @@ def mutual_info_matrix(
     >>> import numpy as np
     >>> import ksgmi
     >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 5000))
-    >>> X = np.column_stack([a, b, a + noise / 3])
+    >>> X = np.column_stack([a, b, a + noise])
     >>> matrix = ksgmi.mutual_info_matrix(X)
     >>> matrix.shape, round(float(matrix[0, 2]), 1)
-    ((3, 3), 1.2)
+    ((3, 3), 0.3)
     """
     settings = parse_options(locals())
     tables = {"X": X} if Y is None else {"X": X, "Y": Y}
@@ -263,9 +263,9 @@ def mutual_info_pairs(
     >>> import numpy as np
     >>> import ksgmi
     >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 5000))
-    >>> X = np.column_stack([a, b, a + noise / 3])
+    >>> X = np.column_stack([a, b, a + noise])
     >>> abs(ksgmi.mutual_info_pairs(X, [(0, 1), (0, 2)])).round(1)
-    array([0. , 1.2])
+    array([0. , 0.3])
     """
     dataset = read(parse_options(locals()), X=X, given=given)
     columns = dataset.arguments[0]

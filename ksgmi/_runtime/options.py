@@ -103,14 +103,14 @@ class Settings(NamedTuple):
 def parse_options(arguments: Mapping[str, Any]) -> Settings:
     """Validate the options among a public function's arguments, which it passes as `locals()`."""
     checked: dict[str, Any] = {}
-    for name, value in arguments.items():
-        if name not in _CHECKS or value is _DEFAULTS[name]:
+    for name, default in _DEFAULTS:
+        if (value := arguments.get(name, default)) is default:
             continue
         if name in ("k", "theiler") and isinstance(value, str):
             checked[f"auto_{name}"] = check_auto(name, value)
         else:
             checked[name] = _CHECKS[name](name, value)
-    return Settings(**checked)
+    return Settings(**checked) if checked else _DEFAULT_SETTINGS
 
 
 def check_auto(name: str, value: str) -> bool:
@@ -174,4 +174,5 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "progress": lambda name, value: check_choice(name, value, None, True, False),
     "executor": _check_executor,
 }
-_DEFAULTS = Settings()._asdict()
+_DEFAULT_SETTINGS = Settings()
+_DEFAULTS = [(name, getattr(_DEFAULT_SETTINGS, name)) for name in _CHECKS]
