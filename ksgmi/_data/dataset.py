@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ from .._input import Columns
 from .._runtime.backend import core
 from .._runtime.options import Settings
 from .arrays import Rows, Tasks
+from .units import Units, mean_of_draws, named_units
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -58,6 +59,8 @@ class Dataset(NamedTuple):
     """Each argument's columns. "given" is always there, last, and may be empty."""
     rows: Rows | None = None
     """The input rows that are in use, or None for all."""
+    units: tuple[Units, ...] = ()
+    """The ways in which the rows in use belong together, from the fewest units to the most."""
     prepared: Prepared | None = None  # the last field
 
     @property
@@ -110,8 +113,25 @@ class Dataset(NamedTuple):
     def with_rows(self, kept: NDArray[np.bool_] | Rows) -> Dataset:
         """Only some of the rows now in use, by a mask or in increasing order."""
         rows = np.arange(self.n_rows) if self.rows is None else self.rows
-        subset = self._replace(rows=rows[kept], prepared=None)
+        units = tuple(each.among(kept) for each in self.units)
+        subset = self._replace(rows=rows[kept], prepared=None, units=units)
         return subset if self.prepared is None else subset.with_prepared(self.prepared.columns)
+
+    def units_of(self, columns: Ascending | None = None) -> Units | None:
+        """The units that an estimate on some columns, or all, must respect."""
+        selection = slice(None) if columns is None else columns
+        return next((each for each in self.units if each.touches[selection].any()), None)
+
+    def draws(self, units: Units | None) -> Iterator[Dataset]:
+        """Datasets of independent rows, one per unit. An estimate is its mean over them."""
+        plain = self._replace(units=()) if self.units else self
+        return iter([plain]) if units is None else map(plain.with_rows, units.draws)
+
+    def average(self, estimate: Callable[[Dataset], float]) -> float:
+        """An estimate on all the columns, as its mean over draws if units touch any."""
+        if not self.units:
+            return estimate(self)
+        return float(mean_of_draws([estimate(draw) for draw in self.draws(self.units[0])]))
 
     def panel(self, selection: Ascending) -> Panel:
         blocks: list[NDArray[np.floating[Any]]] = []
@@ -197,18 +217,23 @@ class Dataset(NamedTuple):
             )
 
 
-def read(settings: Settings, **data: Any) -> Dataset:
+def read(settings: Settings, groups: Any = None, **data: Any) -> Dataset:
     """Read the arguments of a call, in order. `given=None` adds no columns."""
     if data.get("given") is None:
         data.pop("given", None)
     elif settings.algorithm == 2:
         raise ValueError("algorithm=2 is not available with given; use algorithm=1")
+    if groups is not None:
+        data["groups"] = _input.categorical(groups)
     arguments = tuple(_input.read(**data))
+    if groups is not None:
+        arguments, names = arguments[:-1], arguments[-1]
     spans, end = {}, 0
     for columns in arguments:
         spans[columns.argument] = range(end, end := end + columns.n_columns)
     spans.setdefault("given", range(end, end))
-    dataset = Dataset(settings, arguments, spans)
+    units = () if groups is None else (named_units(names, end),)
+    dataset = Dataset(settings, arguments, spans, units=units)
     require_rows(dataset, f"{arguments[0].argument} has")
     return dataset
 

@@ -78,6 +78,7 @@ def independence_test(
     y: Any,
     *,
     given: Any = None,
+    groups: Any = None,
     permutations: int = 999,
     null: Literal["permute", "shift"] = "permute",
     rng: Seed = 0,
@@ -120,7 +121,7 @@ def independence_test(
     permutations = check_permutations(permutations)
     null = check_choice("null", null, "permute", "shift")
     generator, settings = parse_rng(rng), parse_options(locals())
-    dataset = complete_rows(screen(read(settings, x=x, y=y, given=given)))
+    dataset = complete_rows(screen(read(settings, x=x, y=y, given=given, groups=groups)))
     table = dataset.table()
     moved, fixed, condition = (dataset.spans[name] for name in ("x", "y", "given"))
     nats = estimate_xy(dataset)

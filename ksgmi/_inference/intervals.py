@@ -65,6 +65,7 @@ def confidence_interval(
     y: Any,
     *,
     given: Any = None,
+    groups: Any = None,
     confidence_level: float = 0.95,
     rng: Seed = 0,
     k: Neighbours = 3,
@@ -109,7 +110,7 @@ def confidence_interval(
     """
     level = check_fraction("confidence_level", confidence_level)
     generator, settings = parse_rng(rng), parse_options(locals())
-    dataset = complete_rows(screen(read(settings, x=x, y=y, given=given)))
+    dataset = complete_rows(screen(read(settings, x=x, y=y, given=given, groups=groups)))
     nats = estimate_xy(dataset)
 
     partitions = draw_partitions(dataset, FINE, generator)

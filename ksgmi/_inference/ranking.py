@@ -74,6 +74,7 @@ def rank_features(
     X: Any,
     y: Any,
     *,
+    groups: Any = None,
     permutations: int = 999,
     rng: Seed = 0,
     k: Neighbours = 3,
@@ -116,7 +117,7 @@ def rank_features(
     [4, 7]
     """
     permutations, generator = check_permutations(permutations), parse_rng(rng)
-    dataset = screen(read(parse_options(locals()), X=X, y=y), reuse=False)
+    dataset = screen(read(parse_options(locals()), X=X, y=y, groups=groups), reuse=False)
     _, nats, n_samples = score_features(dataset)
     scores = dataset.settings.in_base(nats)
     pvalues, noise_levels = np.full((2, len(scores)), np.nan)

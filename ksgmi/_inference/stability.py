@@ -105,6 +105,7 @@ def k_stability(
     y: Any,
     ks: Iterable[int] = (3, 10),
     *,
+    groups: Any = None,
     rng: Seed = 0,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -139,7 +140,7 @@ def k_stability(
     """
     settings = parse_options(locals())
     ks, generator = _check_ks(ks), parse_rng(rng)
-    dataset = screen(read(settings._replace(k=ks[-1]), X=X, y=y), reuse=False)
+    dataset = screen(read(settings._replace(k=ks[-1]), X=X, y=y, groups=groups), reuse=False)
     jobs = list(column_jobs(dataset, dataset.spans["X"], dataset.spans["y"]))
     # The largest k fails wherever a smaller one does, so only its failures are noted.
     by_k = [join(run(dataset, (job._replace(k=k) for job in jobs))).nats for k in ks[:-1]]

@@ -53,6 +53,7 @@ def mutual_info_scores(
     y: Any,
     *,
     given: Any = None,
+    groups: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -92,7 +93,9 @@ def mutual_info_scores(
     >>> ksgmi.mutual_info_scores(X, a**2 + b).round(1).argsort().tolist()
     [2, 0, 1]
     """
-    dataset = screen(read(parse_options(locals()), X=X, y=y, given=given), reuse=False)
+    dataset = screen(
+        read(parse_options(locals()), X=X, y=y, given=given, groups=groups), reuse=False
+    )
     scores = dataset.settings.in_base(score_features(dataset).nats)
     return labelled(scores, pandas_names(dataset.arguments[0]))
 
@@ -120,6 +123,7 @@ def mutual_info_matrix(
     Y: Any = None,
     *,
     given: Any = None,
+    groups: Any = None,
     out: NDArray[np.floating[Any]] | None = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
@@ -168,7 +172,7 @@ def mutual_info_matrix(
     """
     settings = parse_options(locals())
     tables = {"X": X} if Y is None else {"X": X, "Y": Y}
-    dataset = read(settings, **tables, given=given)
+    dataset = read(settings, **tables, given=given, groups=groups)
     first = dataset.spans["X"]
     second = dataset.spans.get("Y", first)
     matrix = _result_matrix((len(first), len(second)), out, (X, Y, given))
@@ -178,7 +182,7 @@ def mutual_info_matrix(
     alike = np.empty(0, dtype=np.intp)
     if Y is None:
         # Columns that only differ in the order of their rows have the same value on the diagonal.
-        if dataset.prepared is not None and given is None and not settings.theiler:
+        if dataset.prepared and given is None and not settings.theiler and not dataset.units:
             alike = np.flatnonzero(dataset.prepared.table.sharing_scores())
         diagonal = np.delete(np.arange(len(first), dtype=np.int32), alike[1:]).repeat(2)
         jobs = chain(_listed_jobs(dataset, diagonal.reshape(-1, 2)), jobs)
@@ -229,6 +233,7 @@ def mutual_info_pairs(
     pairs: Any,
     *,
     given: Any = None,
+    groups: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -267,7 +272,7 @@ def mutual_info_pairs(
     >>> abs(ksgmi.mutual_info_pairs(X, [(0, 1), (0, 2)])).round(1)
     array([0. , 0.3])
     """
-    dataset = read(parse_options(locals()), X=X, given=given)
+    dataset = read(parse_options(locals()), X=X, given=given, groups=groups)
     columns = dataset.arguments[0]
     tasks = _resolve_pairs(columns, pairs)
     nats = np.empty(0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -36,6 +36,8 @@ SQUEEZED_BULK = 0.2
 @entry_point
 def entropy(
     x: Any,
+    *,
+    groups: Any = None,
     k: Neighbours = 3,
     algorithm: Literal[1] = 1,
     scale: Scale = "normal",
@@ -84,14 +86,18 @@ def entropy(
     robust = settings.scale == "normal"
     if robust:
         settings = settings._replace(scale="standard")
-    dataset = complete_rows(screen(read(settings, x=x)))
+    dataset = complete_rows(screen(read(settings, x=x, groups=groups)))
+    return settings.in_base(dataset.average(partial(_entropy, robust=robust)))
+
+
+def _entropy(dataset: Dataset, robust: bool) -> float:
     table = dataset.table()
     labels = dataset.arguments[0].labels
     numbers = [column for column in range(table.n_columns) if column not in labels]
     nats = _shannon([table.levels(column) for column in labels]) if labels else 0.0
     if numbers:
         nats += _differential(dataset, table, numbers, robust)
-    return settings.in_base(nats)
+    return nats
 
 
 def _shannon(columns: list[Levels]) -> float:

@@ -14,6 +14,7 @@ from .._data.dataset import Dataset, read
 from .._data.failures import refuse
 from .._data.results import labelled
 from .._data.screening import complete_rows, screen
+from .._data.units import mean_of_draws
 from .._runtime.entry import entry_point
 from .._runtime.options import (
     Algorithm,
@@ -40,6 +41,7 @@ def mutual_info(
     y: Any,
     *,
     given: Any = None,
+    groups: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -74,7 +76,7 @@ def mutual_info(
     >>> round(ksgmi.mutual_info(x, x + noise), 1)  # the truth is ln(2) / 2 = 0.35
     0.3
     """
-    dataset = screen(read(parse_options(locals()), x=x, y=y, given=given))
+    dataset = screen(read(parse_options(locals()), x=x, y=y, given=given, groups=groups))
     return dataset.settings.in_base(estimate_xy(dataset))
 
 
@@ -84,6 +86,7 @@ def local_mutual_info(
     y: Any,
     *,
     given: Any = None,
+    groups: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -106,7 +109,8 @@ def local_mutual_info(
     -------
     ndarray or Series of shape (n,)
         The terms in the order of the input rows, and NaN where a row was left out. The mean of
-        the others is `mutual_info`. Single terms are very noisy and can be negative.
+        the others is `mutual_info`. Single terms are very noisy and can be negative. Rows that
+        form a unit have one term, in the first of them.
 
     Examples
     --------
@@ -118,21 +122,33 @@ def local_mutual_info(
     >>> bool(terms[x > 0].mean() > 2 * terms[x < 0].mean())
     True
     """
-    dataset = screen(read(parse_options(locals()), x=x, y=y, given=given))
+    dataset = screen(read(parse_options(locals()), x=x, y=y, given=given, groups=groups))
     terms = np.full(dataset.n_rows, np.nan)
-    estimate_xy(dataset, terms)
+    if (units := dataset.units_of()) is None:
+        _or_refuse(_estimate_draw(dataset, terms), dataset)
+    else:
+        by_unit = np.full(units.draws.shape, np.nan)
+        for draw, rows, values in zip(dataset.draws(units), units.draws, by_unit, strict=True):
+            _estimate_draw(draw, values)
+            values[units.of_row[rows]] = values.copy()
+        terms[units.first_rows] = mean_of_draws(by_unit)
+        if np.isnan(terms).all():
+            refuse(dataset)
     if dataset.rows is not None:
         kept, terms = terms, np.full(dataset.arguments[0].n_rows, np.nan)
         terms[dataset.rows] = kept
     return labelled(dataset.settings.in_base(terms), dataset.row_index)
 
 
-def estimate_xy(dataset: Dataset, terms: Floats | None = None) -> float:
+def estimate_xy(dataset: Dataset) -> float:
     """I(x; y | given) in nats, or an error that says why there is none."""
+    return _or_refuse(dataset.average(_estimate_draw), dataset)
+
+
+def _estimate_draw(dataset: Dataset, terms: Floats | None = None) -> float:
     settings, spans = dataset.settings, dataset.spans
     widths = len(spans["x"]), len(spans["y"]), len(spans["given"])
-    nats, _ = dataset.table().estimate(widths, settings, settings.threads, terms)
-    return _or_refuse(nats, dataset)
+    return dataset.table().estimate(widths, settings, settings.threads, terms)[0]
 
 
 def _or_refuse(nats: float, dataset: Dataset) -> float:
@@ -144,6 +160,8 @@ def _or_refuse(nats: float, dataset: Dataset) -> float:
 @entry_point
 def total_correlation(
     X: Any,
+    *,
+    groups: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -172,15 +190,18 @@ def total_correlation(
     >>> round(ksgmi.total_correlation(X), 1)  # the truth is ln(2) / 2 = 0.35
     0.3
     """
-    dataset = read(parse_options(locals()), X=X)
+    dataset = read(parse_options(locals()), X=X, groups=groups)
     if dataset.n_columns > MOST_VARIABLES:
         raise ValueError(f"X has {dataset.n_columns:,} columns; the limit is {MOST_VARIABLES:,}")
     dataset = screen(dataset)
+    return dataset.settings.in_base(_or_refuse(dataset.average(_total_correlation), dataset))
+
+
+def _total_correlation(dataset: Dataset) -> float:
     settings, labels = dataset.settings, sorted(dataset.arguments[0].labels)
     if len(labels) < 2 or dataset.n_columns == 2:
         widths = [1] * dataset.n_columns + [0]
-        nats, _ = dataset.table().estimate(widths, settings, settings.threads)
-        return settings.in_base(_or_refuse(nats, dataset))
+        return dataset.table().estimate(widths, settings, settings.threads)[0]
 
     # The kernel corrects sparse tables of two variables, so labels are added by the chain rule.
     table = complete_rows(dataset).table()
@@ -192,7 +213,7 @@ def total_correlation(
         nats += float(
             table.estimate_batch([columns], [*widths, 0], settings, settings.threads)[0][0]
         )
-    return settings.in_base(_or_refuse(nats, dataset))
+    return nats
 
 
 @overload

@@ -28,6 +28,9 @@ class Options(TypedDict, total=False):
 
     Attributes
     ----------
+    groups : array-like of shape (n,), optional
+        Each row's subject, customer or other unit. Estimates take one row per unit at random, and
+        are averaged over a few such draws. A row without a label is a unit by itself.
     k : int
         The number of neighbours, with 1 <= k < n. Larger values trade noise for bias.
     algorithm : {1, 2}
@@ -48,6 +51,7 @@ class Options(TypedDict, total=False):
         By default, what OpenMP, threadpoolctl, the CPU affinity and the container's quota allow.
     """
 
+    groups: Any
     k: Neighbours
     algorithm: Algorithm
     scale: Scale

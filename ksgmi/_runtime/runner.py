@@ -25,6 +25,7 @@ from .._data.dataset import (
     columns_in,
     positions_in,
 )
+from .._data.units import mean_of_draws
 from .options import Settings
 from .progress import Progress
 
@@ -71,7 +72,7 @@ class Job(NamedTuple):
         tasks[:, self.tasks.shape[1] :] = self.shared
         return tasks
 
-    def part(self, tasks: slice) -> Job:
+    def part(self, tasks: slice | NDArray[np.bool_]) -> Job:
         seeds = None if self.seeds is None else self.seeds[tasks]
         return self._replace(tasks=self.tasks[tasks], seeds=seeds)
 
@@ -86,9 +87,11 @@ class Scored(NamedTuple):
 def run(
     dataset: Dataset, jobs: Iterable[Job], progress: Progress | None = None
 ) -> Iterator[Scored]:
-    """Yield each job's estimates, in order."""
-    if dataset.settings.executor is None:
-        results: Iterable[Scored] = (_score_here(dataset, job) for job in jobs)
+    """Yield each job's estimates, in order, as means over draws where units touch them."""
+    if dataset.units:
+        results: Iterable[Scored] = (_score_by_unit(dataset, job) for job in jobs)
+    elif dataset.settings.executor is None:
+        results = (_score_here(dataset, job) for job in jobs)
     else:
         results = _score_elsewhere(dataset, jobs)
     for scored in results:
@@ -153,6 +156,25 @@ def tile_jobs(dataset: Dataset, first: range, second: range) -> Iterator[Job]:
                 tasks = tasks.compress(tasks[:, 0] < tasks[:, 1], axis=0)
             if len(tasks):
                 yield Job(tasks, widths, given)
+
+
+def _score_by_unit(dataset: Dataset, job: Job) -> Scored:
+    """Score each task on the coarsest units that touch it, or else on all the rows."""
+    plain, tasks = dataset._replace(units=()), job.full_tasks()
+    if job.rows is not None or job.source_rows is not None:  # the caller has seen to the rows
+        return join(run(plain, [job]))
+    nats, n_rows = np.empty(len(tasks)), np.empty(len(tasks), dtype=np.int32)
+    is_left = np.ones(len(tasks), dtype=bool)
+    for units in dataset.units:
+        if (touched := is_left & units.touches[tasks].any(axis=1)).any():
+            part = job.part(touched)
+            draws = list(run(plain, (part._replace(rows=rows) for rows in units.draws)))
+            nats[touched] = mean_of_draws([draw.nats for draw in draws])
+            n_rows[touched] = draws[0].n_rows
+            is_left &= ~touched
+    if is_left.any():
+        _, nats[is_left], n_rows[is_left] = join(run(plain, [job.part(is_left)]))
+    return Scored(job.tasks, nats, n_rows)
 
 
 def _score_here(dataset: Dataset, job: Job) -> Scored:

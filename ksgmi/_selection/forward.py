@@ -82,6 +82,7 @@ def select_features(
     y: Any,
     n: int | Literal["auto"] = "auto",
     *,
+    groups: Any = None,
     method: Method = "cmi",
     alpha: float = 0.01,
     rng: Seed = 0,
@@ -143,7 +144,7 @@ def select_features(
             f"n={n!r} needs; use algorithm=1"
         )
 
-    dataset = screen(read(settings, X=X, y=y))
+    dataset = screen(read(settings, X=X, y=y, groups=groups))
     chosen: list[Pick] = []
     with Progress(count or len(dataset.spans["X"]), settings.progress, "features") as bar:
         terms = Scorer(dataset)
