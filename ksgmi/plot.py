@@ -17,7 +17,7 @@ try:
     import matplotlib.pyplot as plt
     from matplotlib.ticker import MaxNLocator, NullLocator
 except ModuleNotFoundError as error:
-    raise ImportError("ksgmi.plot needs matplotlib: pip install 'ksgmi[plot]'") from error
+    raise ImportError("ksgmi.plot needs matplotlib: pip install matplotlib") from error
 
 from ._inference.ranking import FeatureRanking
 from ._inference.stability import KStability

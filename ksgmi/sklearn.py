@@ -18,7 +18,7 @@ try:
     from sklearn.feature_selection import SelectorMixin  # type: ignore[import-untyped]
     from sklearn.utils import validation  # type: ignore[import-untyped]
 except ModuleNotFoundError as error:
-    raise ImportError("ksgmi.sklearn needs scikit-learn: pip install 'ksgmi[sklearn]'") from error
+    raise ImportError("ksgmi.sklearn needs scikit-learn: pip install scikit-learn") from error
 
 from scipy.sparse import issparse
 from scipy.special import entr
