@@ -15,6 +15,9 @@
 #endif
 #ifdef X86
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#define NEON
+#include <arm_neon.h>
 #endif
 
 #define N_REALS (LANE_BYTES / 8)
@@ -34,11 +37,19 @@ typedef long long Bits __attribute__((vector_size(LANE_BYTES)));
     ((__typeof__(a))(((Bits)((a) <= (b)) & (Bits)(yes)) | (~(Bits)((a) <= (b)) & (Bits)(no))))
 #define reals_of(value) ((double)(value) - (Reals){0})
 #define ints_of(value) ((int32_t)(value) - (Ints){0})
+
+#ifdef NEON
+#define reals_abs vabsq_f64
+#else
 #define reals_abs(a) ((Reals)((Bits)(a) & INT64_MAX))
+#endif
 
 #ifdef X86
 #define reals_min X86(min_pd)
 #define reals_max X86(max_pd)
+#elif defined(NEON)
+#define reals_min vminq_f64
+#define reals_max vmaxq_f64
 #else
 #define reals_min(a, b) lanes_pick(a, b, a, b)
 #define reals_max(a, b) lanes_pick(a, b, b, a)
@@ -48,6 +59,10 @@ typedef long long Bits __attribute__((vector_size(LANE_BYTES)));
 #define ints_min(a, b) ((Ints)X86(min_epi32)((Bits)(a), (Bits)(b)))
 #define ints_max(a, b) ((Ints)X86(max_epi32)((Bits)(a), (Bits)(b)))
 #define ints_abs(a) ((Ints)X86(abs_epi32)((Bits)(a)))
+#elif defined(NEON)
+#define ints_min vminq_s32
+#define ints_max vmaxq_s32
+#define ints_abs vabsq_s32
 #else
 #define ints_min(a, b) lanes_pick(a, b, a, b)
 #define ints_max(a, b) lanes_pick(a, b, b, a)
@@ -64,6 +79,9 @@ typedef long long Bits __attribute__((vector_size(LANE_BYTES)));
 typedef float Floats __attribute__((vector_size(LANE_BYTES)));
 #define reals_at_most(a, b) X86(movemask_pd)((Reals)((a) <= (b)))
 #define ints_at_most(a, b) X86(movemask_ps)((Floats)((a) <= (b)))
+#elif defined(NEON)
+#define reals_at_most(a, b) ((unsigned)vaddvq_u64(vcleq_f64(a, b) & (uint64x2_t){1, 2}))
+#define ints_at_most(a, b) vaddvq_u32(vcleq_s32(a, b) & (uint32x4_t){1, 2, 4, 8})
 #else
 #define LANE_BIT(a, b, lane) (((a)[lane] <= (b)[lane]) << (lane))
 #define reals_at_most(a, b) (LANE_BIT(a, b, 0) | LANE_BIT(a, b, 1))
