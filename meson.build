@@ -7,10 +7,17 @@ project(
 )
 
 cc = meson.get_compiler('c')
+if cc.get_argument_syntax() == 'msvc'
+  error(
+    'ksgmi needs the vector extensions of gcc or clang, and cannot be built with MSVC or clang-cl.',
+    'On Windows, install MinGW-w64, put its gcc on the PATH and set CC=gcc.',
+  )
+endif
+
 py = import('python').find_installation(pure: false)
 numpy = dependency('numpy')
 openmp = dependency('openmp', required: get_option('openmp'))
-libm = cc.find_library('m', required: false)
+system_libraries = [cc.find_library('m', required: false), dependency('dl', required: false)]
 kernel_headers = include_directories('ksgmi/_kernel/base')
 
 c_args = [
@@ -38,8 +45,16 @@ if sanitize
   c_args += ['-DKSGMI_SANITIZE=1', '-fsanitize=float-cast-overflow', '-g1', '-fno-unroll-loops']
 endif
 
+mingw_gcc = host_machine.system() == 'windows' and cc.get_id() == 'gcc'
+# Python does not look on the PATH for a module's DLLs, so the compiler's runtimes are linked in.
+link_args = mingw_gcc ? ['-static'] : []
+
 variants = {'baseline': []}
 avx2 = ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']
+if mingw_gcc
+  # There gcc aligns the stack to only 16 bytes, yet spills wider vectors with aligned moves.
+  avx2 += '-Wa,-muse-unaligned-vector-move'
+endif
 avx512 = avx2 + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mprefer-vector-width=512']
 if (
   get_option('dispatch')
@@ -57,7 +72,8 @@ foreach variant, isa : variants
     cython_args: ['--module-name', 'ksgmi._core_' + variant, '-X', 'boundscheck=' + bounds_checks],
     c_args: c_args + isa,
     include_directories: kernel_headers,
-    dependencies: [numpy, openmp, libm],
+    dependencies: [numpy, openmp, system_libraries],
+    link_args: link_args,
     subdir: 'ksgmi',
     install: true,
   )
@@ -68,7 +84,8 @@ foreach module : ['_platform', 'cython_api']
     module, 'ksgmi' / module + '.pyx',
     c_args: c_args,
     include_directories: kernel_headers,
-    dependencies: [openmp],
+    dependencies: [openmp, system_libraries],
+    link_args: link_args,
     subdir: 'ksgmi',
     install: true,
   )

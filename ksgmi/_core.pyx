@@ -42,7 +42,6 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, isinf, ldexp, log, 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
-from posix.unistd cimport usleep
 from scipy.special.cython_special cimport ndtri
 from scipy.special.cython_special cimport psi as digamma
 

@@ -1,5 +1,5 @@
 # cython: language_level=3, freethreading_compatible=True
-"""What this CPU and the OpenMP runtime offer. Compiled for the baseline, so it loads anywhere."""
+"""What this machine and the OpenMP runtime offer. Compiled for the baseline, to load anywhere."""
 
 cdef extern from "platform.h" nogil:
     bint HAS_OPENMP
@@ -9,7 +9,23 @@ cdef extern from "platform.h" nogil:
     bint cpu_runs_avx512()
     int omp_get_max_threads()
     int count_usable_cpus()
-    int release_idle_threads()
+    void release_idle_threads()
+
+cdef extern from *:
+    """
+    #ifdef _WIN32
+    #include <windows.h>
+    static uint64_t count_memory(void) {
+        MEMORYSTATUSEX status = {.dwLength = sizeof status};
+        GlobalMemoryStatusEx(&status);
+        return status.ullTotalPhys;
+    }
+    #else
+    #include <unistd.h>
+    #define count_memory() ((uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))
+    #endif
+    """
+    unsigned long long count_memory()
 
 has_openmp = HAS_OPENMP
 compiler = COMPILER.decode()
@@ -27,6 +43,11 @@ def runnable_variants():
 def usable_cpus():
     """How many CPUs this process may run on."""
     return count_usable_cpus()
+
+
+def physical_memory():
+    """The machine's memory in bytes."""
+    return count_memory()
 
 
 def openmp_limit():

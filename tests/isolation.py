@@ -2,16 +2,17 @@
 
 import functools
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 PATIENCE_SECONDS = 300
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork or POSIX signals")
 
 
 def run_python(source, *flags, **environment):
@@ -23,12 +24,13 @@ def run_python(source, *flags, **environment):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        start_new_session=True,
     ) as process:
         try:
             output, _ = process.communicate(timeout=PATIENCE_SECONDS)
         except BaseException:
-            os.killpg(process.pid, signal.SIGKILL)  # its children too
+            for child in psutil.Process(process.pid).children(recursive=True):
+                child.kill()
+            process.kill()
             raise
     return process.returncode, output
 

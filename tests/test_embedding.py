@@ -1,10 +1,12 @@
 """Importing and calling ksgmi leaves the program around it as it was."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
-from isolation import run_python
+from isolation import on_linux, run_python
 
 import ksgmi
 
@@ -29,7 +31,7 @@ def global_state():
     return {
         "environment": dict(os.environ),
         "signals": [signal.getsignal(number) for number in signal.valid_signals()],
-        "blocked signals": signal.pthread_sigmask(signal.SIG_BLOCK, []),
+        "blocked signals": os.name == "posix" and signal.pthread_sigmask(signal.SIG_BLOCK, []),
         "warning filters": list(warnings.filters),
         "logging": (logging.root.level, list(logging.root.handlers)),
         "random": (random.getstate(), pickle.dumps(np.random.get_state())),
@@ -40,6 +42,47 @@ def global_state():
         "threads": threading.enumerate(),
     }
 """
+
+FORK_UNDER_OLD_LIBGOMP = """
+import ctypes, os
+runtime = ctypes.CDLL({library!r}, ctypes.RTLD_GLOBAL)
+assert not hasattr(runtime, "omp_pause_resource_all")
+import numpy as np, ksgmi
+
+X = np.random.default_rng(0).normal(size=(2000, 8))
+expected = ksgmi.mutual_info_matrix(X, n_threads=1)
+{start_threads}
+child = os.fork()
+np.testing.assert_array_equal(ksgmi.mutual_info_matrix(X, n_threads=2), expected)
+assert not child or os.waitpid(child, 0)[1] == 0
+"""
+
+
+@pytest.fixture(scope="module")
+def old_libgomp(tmp_path_factory):
+    """A copy of ksgmi's libgomp without OpenMP 5, like the one that PyTorch 2.6 brings."""
+    _, maps = run_python("import ksgmi; print(open('/proc/self/maps').read())")
+    paths = [word for word in maps.split() if "/libgomp" in word]
+    if not paths:
+        pytest.skip("built without libgomp")
+    code = Path(paths[0]).read_bytes()
+    library = tmp_path_factory.mktemp("old") / "libgomp.so.1"
+    library.write_bytes(code.replace(b"OMP_5.", b"OMP_X.").replace(b"omp_pause_", b"omp_XXXXX_"))
+    return str(library)
+
+
+@on_linux
+@pytest.mark.parametrize(
+    "start_threads",
+    [
+        "ksgmi.mutual_info_matrix(X, n_threads=2)",
+        "runtime.GOMP_parallel(runtime.omp_get_thread_num, None, 2, 0)",
+    ],
+    ids=["ksgmi's threads", "another library's threads"],
+)
+def test_import_and_fork_work_after_an_old_libgomp_is_loaded(old_libgomp, start_threads):
+    source = FORK_UNDER_OLD_LIBGOMP.format(library=old_libgomp, start_threads=start_threads)
+    assert run_python(source, "-W", "ignore:This process") == (0, "")
 
 
 def test_no_global_state_changes_and_nothing_is_printed():
@@ -61,9 +104,10 @@ def test_arrays_need_no_heavy_package():
 
 
 def test_the_source_folder_explains_its_missing_kernel(tmp_path):
-    compiled = shutil.ignore_patterns("*.so", "__pycache__")
+    compiled = shutil.ignore_patterns("*.so", "*.pyd", "__pycache__")
     shutil.copytree(Path(ksgmi.__file__).parent, tmp_path / "ksgmi", ignore=compiled)
-    _, output = run_python("import ksgmi", "-S", PYTHONPATH=str(tmp_path))
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    _, output = run_python("import ksgmi", "-S", PYTHONPATH=path)
     assert f"ImportError: ksgmi was imported from {tmp_path / 'ksgmi'}, which has no" in output
 
 

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from isolation import isolated, on_linux, process_status, run_python
+from isolation import isolated, on_linux, on_posix, process_status, run_python
 
 import ksgmi
 
-pytestmark = pytest.mark.parametrize("n_threads", [1, 2])
+pytestmark = [on_posix, pytest.mark.parametrize("n_threads", [1, 2])]
 
 # Each runs for several seconds, given the shapes of its arguments.
 LONG_CALLS = {

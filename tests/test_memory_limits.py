@@ -1,6 +1,5 @@
 """A call that does not fit raises an error; it never crashes or gives a wrong value."""
 
-import resource
 from contextlib import contextmanager
 from itertools import count
 
@@ -25,6 +24,8 @@ with_libgomp = pytest.mark.skipif(
 @contextmanager
 def address_space(kib):
     """What `ulimit -v` sets."""
+    import resource  # Windows has none
+
     soft, hard = resource.getrlimit(resource.RLIMIT_AS)
     resource.setrlimit(resource.RLIMIT_AS, (kib * 1024, hard))
     try:

@@ -2,6 +2,7 @@
 
 import os
 
+import psutil
 import pytest
 
 from ksgmi._runtime import resources
@@ -61,7 +62,7 @@ def test_cpu_quota(container, own_groups, files, expected):
 )
 def test_memory_limit(container, own_groups, files, expected):
     container(own_groups, files)
-    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    physical = psutil.virtual_memory().total
     assert resources.total_memory.__wrapped__() == (expected or physical)
 
 

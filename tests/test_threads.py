@@ -10,7 +10,7 @@ from functools import partial
 import joblib
 import numpy as np
 import pytest
-from isolation import isolated, on_linux, process_status, run_python
+from isolation import isolated, on_linux, on_posix, process_status, run_python
 from threadpoolctl import threadpool_limits
 
 import ksgmi
@@ -81,7 +81,7 @@ def test_parent_and_child_stay_parallel_after_fork():
         assert os.waitpid(child, 0)[1] == 0
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=on_posix), "spawn"])
 @isolated(PYTHONWARNINGS="ignore:This process")
 def test_multiprocessing_pool(method):
     score = partial(ksgmi.mutual_info_matrix, n_threads=2)

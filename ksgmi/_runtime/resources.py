@@ -32,7 +32,7 @@ def thread_count(requested: int | None) -> int:
 @cache
 def total_memory() -> int:
     """The machine's memory in bytes, or the container's limit if that is lower."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits = [_platform.physical_memory()]
     for group in _cgroups("memory"):
         limits += _numbers_in(group / "memory.max", group / "memory.limit_in_bytes")
     return min(limits)

@@ -1,12 +1,18 @@
-/* What differs between compilers and systems: OpenMP, CPU features and huge pages. */
+/* What differs between compilers and systems: OpenMP, sleep, CPU features and huge pages. */
 #include <stdint.h>
 #include <stdlib.h>
-#include <strings.h>
+
+#ifdef _WIN32
+/* Not from windows.h, whose macros take common names such as `near` and `FAR`. */
+__declspec(dllimport) void __stdcall Sleep(unsigned long milliseconds);
+#define sleep_a_millisecond() Sleep(1)
+#else
+#include <time.h>
+#define sleep_a_millisecond() nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL)
+#endif
 
 #ifdef _OPENMP
 #include <omp.h>
-#include <pthread.h>
-#include <sched.h>
 #define HAS_OPENMP 1
 #else
 #define HAS_OPENMP 0
@@ -14,36 +20,46 @@
 #define omp_get_num_procs() 1
 #endif
 
-/* LLVM's runtime counts the CPUs only once. But if threads are bound, the caller's mask has shrunk. */
-static inline int count_usable_cpus(void) {
-#if defined(_OPENMP) && defined(CPU_COUNT)
-    cpu_set_t mask;
-    if (omp_get_proc_bind() == omp_proc_bind_false && !sched_getaffinity(0, sizeof mask, &mask))
-        return CPU_COUNT(&mask);
-#endif
-    return omp_get_num_procs();
-}
+#if HAS_OPENMP && !defined(_WIN32)
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <strings.h>
 
 /* A child forked while the runtime holds idle threads would wait for them forever. libgomp can end
-   them beforehand. LLVM's runtime starts afresh in the child, unless told not to, as joblib does. */
-#if defined(_LIBGOMP_OMP_LOCK_DEFINED) && __GNUC__ >= 9
-#define release_idle_threads() omp_pause_resource_all(omp_pause_soft)
-#define threads_survive_fork() 1
-#else
-#define release_idle_threads() 0
-static inline int threads_survive_fork(void) {
-    const char *restarts = getenv("KMP_INIT_AT_FORK");
-    return !restarts || strcasecmp(restarts, "true") == 0;
-}
-#endif
+   them beforehand, since GCC 9. LLVM's runtime starts afresh in the child, unless told not to, as
+   joblib does. Any other child keeps to one thread. */
+static int (*pause_libgomp)(int kind);
+static int runtime_is_llvm, can_use_threads = 1;
 
-#ifdef _OPENMP
 /* OpenMP keeps the threads of a caller's last team for its next one, but not across a fork. */
 static _Thread_local int last_team = 1;
-static int can_use_threads = 1;
+
+static inline void release_idle_threads(void) {
+    if (pause_libgomp)
+        pause_libgomp(/* omp_pause_soft */ 1);
+}
+
 static void before_fork(void) { last_team = 1; }
-static void in_child(void) { can_use_threads = threads_survive_fork(); }
-static void watch_forks(void) { pthread_atfork(before_fork, NULL, in_child); }
+
+static void in_child(void) {
+    const char *restarts = getenv("KMP_INIT_AT_FORK");
+    int restarted = runtime_is_llvm && (!restarts || strcasecmp(restarts, "true") == 0);
+    can_use_threads = pause_libgomp || restarted;
+}
+
+/* The runtime that serves this module is whichever another package loaded first, and may be older
+   than the one it was built with. It may also hold idle threads before this module starts any. */
+__attribute__((constructor)) static void watch_forks(void) {
+    Dl_info library;
+    if (dladdr((void *)omp_get_max_threads, &library)) {
+        void *runtime = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+        runtime_is_llvm = dlsym(runtime, "__kmpc_fork_call") != NULL;
+        if (!runtime_is_llvm)
+            pause_libgomp = (int (*)(int))dlsym(runtime, "omp_pause_resource_all");
+    }
+    pthread_atfork(before_fork, NULL, in_child);
+}
 
 /* Each thread starts the next, until none is missing or the system refuses. */
 static void *start_chain(void *missing) {
@@ -61,9 +77,7 @@ static void *start_chain(void *missing) {
 
 /* How large a team can start now. OpenMP ends the process if a thread fails to, so try it first. */
 static inline int startable_team(int wanted) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     int missing = wanted - last_team + 1;
-    pthread_once(&once, watch_forks);
     if (!can_use_threads)
         return 1;
     if (wanted > last_team) {
@@ -73,8 +87,19 @@ static inline int startable_team(int wanted) {
     return last_team = wanted;
 }
 #else
-#define startable_team(wanted) 1
+#define release_idle_threads() ((void)0)
+#define startable_team(wanted) (HAS_OPENMP ? (wanted) : 1)
 #endif
+
+/* LLVM's runtime counts the CPUs only once. But if threads are bound, the caller's mask has shrunk. */
+static inline int count_usable_cpus(void) {
+#if defined(_OPENMP) && defined(CPU_COUNT)
+    cpu_set_t mask;
+    if (omp_get_proc_bind() == omp_proc_bind_false && !sched_getaffinity(0, sizeof mask, &mask))
+        return CPU_COUNT(&mask);
+#endif
+    return omp_get_num_procs();
+}
 
 #ifdef KSGMI_DISPATCH
 #define CPU_HAS(feature) __builtin_cpu_supports(feature)

@@ -6,6 +6,7 @@ cdef extern from "platform.h" nogil:
     bint KSGMI_SANITIZE
     int startable_team(int wanted)
     int prefer_huge_pages(void* start, size_t size)
+    void sleep_a_millisecond()
 
 cdef extern from *:
     int check_signals "PyErr_CheckSignals"()

@@ -106,7 +106,7 @@ cdef inline void run_team_step(
         return
     for other in range(lead.n_threads):
         while lead.team[other].busy and not stopped(worker, 1e6):
-            usleep(1000)
+            sleep_a_millisecond()
 
 
 cdef void parallel_for(
