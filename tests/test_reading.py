@@ -2,16 +2,21 @@
 
 import datetime as dt
 import enum
+import itertools
 import subprocess
 import sys
 import tracemalloc
+import zoneinfo
 from decimal import Decimal
 
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -81,6 +86,9 @@ CONTAINERS = {
     "polars decimal": lambda a: pl.DataFrame(by_name(a)).cast({"b": pl.Decimal(9, 2)}),
     "pyarrow repeated names": lambda a: pa.table(list(a.T), names=list("aab")),
     "record batch": lambda a: pa.record_batch(by_name(a)),
+    "polars patterns as names": lambda a: pl.DataFrame(a, ["^a$", "*", "a"], orient="row"),
+    "xarray": xr.DataArray,
+    "dask": da.from_array,
     "csr": sparse.csr_array,
     "coo": sparse.coo_matrix,
     "dok": sparse.dok_array,
@@ -141,6 +149,9 @@ def test_floats_are_not_copied(dtype, tmp_path):
         pa.chunked_array([[1], [None, 3]]),
         pa.table({"a": [1, None, 3]}),
         pa.array([1, None, 3], pa.duration("s")),
+        pa.array([1, None, 3], pa.time32("s")),
+        ["1970-01-01 00:00:01", " ", "1970-01-01T09:00:03+09:00"],
+        da.from_array(np.ma.array([1, 9, 3], mask=[0, 1, 0])),
         pa.array([1, None, 3], pa.timestamp("s", "Asia/Tokyo")),
     ],
 )
@@ -161,6 +172,11 @@ def test_dates_count_real_time():
         assert np.ptp(floats(dates)) == 28 * 86_400
     zones = [dt.timezone(dt.timedelta(hours=hours)) for hours in (0, 2)]
     assert np.ptp(floats([dt.datetime(2023, 1, 1, tzinfo=zone) for zone in zones])) == 7200
+
+
+def test_the_repeated_autumn_hour_is_two_hours():
+    night = dt.datetime(2023, 10, 29, 2, 30, tzinfo=zoneinfo.ZoneInfo("Europe/Berlin"))
+    assert np.nanmax(floats([night, None, night.replace(fold=1)]) - night.timestamp()) == 3600
 
 
 def test_a_far_off_date_does_not_wrap_around():
@@ -197,6 +213,14 @@ def test_infinities_are_kept():
         pa.array([True, False, None, True]),
         pa.array(["b", "a", None, "b"], pa.string_view()),
         pa.array([1.5, 2.5, None, 1.5]).dictionary_encode(),
+        pa.array([b"\xff", b"\xfe", None, b"\xff"]).dictionary_encode(),
+        pa.DictionaryArray.from_arrays(pa.array([0, 1, 2, 3], "uint8"), ["b", "a", None, "b"]),
+        pa.chunked_array([pa.array(c).dictionary_encode() for c in (["b", "a"], [None, "b"])]),
+        pl.Series("^a$", ["b", "a", None, "b"]),
+        ["b ", "a", "", "\N{NO-BREAK SPACE}b"],
+        np.array([b"b ", b"a", b" ", b"b"]),
+        pd.Series(["b", "a", "\t", " b"], dtype="category"),
+        pl.Series(["b", "a", " ", " b"]),
         ["10", "-2", None, "10"],
         categorical([7, 8, None, 7]),
         categorical(["1.5", "?", None, "1.5"]),
@@ -256,6 +280,106 @@ def test_text_with_digits_can_be_labels(text):
     assert one(text).labels == {0}
 
 
+@pytest.mark.parametrize(
+    ("text", "is_label"),
+    [
+        (["0", "1", "2", "3+"], True),
+        (["0.5", "1", "2 or more"], True),
+        (["1", " 2", "3", ""], True),
+        (["1,5", "2,5"], False),
+        (["1.5", "2.5", "?"], False),
+        ([*map(str, range(30)), " "], False),
+        ([*map(str, range(30)), "30+"], False),
+    ],
+)
+def test_a_few_repeated_numbers_and_words_are_labels(text, is_label):
+    columns = one(text * 10)
+    assert (bool(columns.labels), bool(columns.problems)) == (is_label, not is_label)
+    assert not columns.notes
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series, pa.array])
+@pytest.mark.parametrize("unit", ["M", "D", "m", "us"])
+def test_iso_dates_are_dates(unit, container):
+    dates = np.datetime64("1969-11", unit) + np.array([3, 0, 500, 3])
+    assert not one(container(dates.astype(str).tolist())).labels
+    assert_array_equal(floats(container(dates.astype(str).tolist())), floats(dates))
+
+
+@pytest.mark.parametrize(
+    ("text", "quoted"),
+    [
+        (["Yes", "No", "yes "], "case or spacing ('Yes' and 'yes')"),
+        (["New York", "New  York"], "'New  York'"),
+        (["red", "blue", " ?"], "'?' among its labels"),
+        (["1", "2", "N/A"], "'N/A' among its labels"),
+        (["01/02/2024", "1/3/24"], "'01/02/2024'"),
+        (["2024-01-31", "31.01.2024"], "'31.01.2024'"),
+        (["2024-01-31", "2024-02-30"], "'2024-02-30'"),
+        (["2024-01-31", "2024-02-01", "?"], "'2024-01-31' among '?'"),
+        (["31 Jan 2024", "Feb 1, 2024", "2-Feb-24"], "'31 Jan 2024'"),
+        (["9:30 AM", "14:05"], "'9:30 AM'"),
+    ],
+)
+def test_doubtful_labels_are_scored_with_a_note_unless_marked(text, quoted):
+    table = pd.DataFrame({"fine": "a", "doubtful": text * 3})
+    assert one(table).labels == {0, 1}
+    assert one(table).notes.keys() == {1}
+    assert quoted in one(table).notes[1]
+    assert not one(categorical(table, "doubtful")).notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [["+", "-"], ["None", "Brick", "unknown"], ["May", "June"], ["2012-13", "2013-14"], ["1.2.10"]],
+)
+def test_ordinary_labels_get_no_note(text):
+    assert one(text * 3).labels
+    assert not one(text * 3).notes
+
+
+def test_only_the_categories_in_use_are_judged():
+    assert one(pd.Categorical(["a", "A"])).notes
+    assert not one(pd.Categorical(["a", "b"], ["A", "a", "b", "?"])).notes
+
+
+def test_dates_that_never_repeat_and_are_not_iso_are_a_problem():
+    assert "'01/02/2024'" in one(["01/02/2024", "02/02/2024"]).problems[0]
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        pd.DataFrame,
+        lambda table: pd.DataFrame(table, dtype=object),
+        lambda table: pd.DataFrame(table).convert_dtypes(dtype_backend="pyarrow"),
+        lambda table: pd.DataFrame(table).astype({"a": "string[python]", "b": "category"}),
+        lambda table: np.array(list(table.values()), object).T,
+        pl.DataFrame,
+        pa.table,
+    ],
+)
+def test_text_read_together_equals_text_read_alone(container):
+    cells = [
+        ["x", "y", None],
+        ["y", "X", "z"],
+        [0.5, 1.5, 2.5],
+        ["x", "X", "y"],
+        ["x ", "x", ""],
+        ["1,5", "2", "3"],
+        ["2024-01-31", "2024-01-01", None],
+        ["1", "2", "3+"],
+        [None, None, "x"],
+    ]
+    table = {name: column * 4 for name, column in zip("abcdefghi", cells, strict=True)}
+    together, alone = one(container(table)), one(table)
+    for field in ("labels", "problems", "notes"):
+        assert getattr(together, field) == getattr(alone, field)
+    order = np.arange(len(cells))[::-1]
+    for ours, theirs in zip(*(c.values(order, True).T for c in (together, alone)), strict=True):
+        assert_array_equal(same_label(ours), same_label(theirs))
+
+
 @pytest.mark.parametrize("container", [lambda rows: rows, pd.DataFrame])
 def test_a_bad_column_leaves_the_others_alone(container):
     rows = [
@@ -293,6 +417,8 @@ STEPS = [3, 0, 1, 7]
         (1 + np.array(STEPS, "g") * np.finfo("g").eps, float(np.finfo("g").eps)),
         ((np.array(STEPS) + BIG).astype("M8[ns]"), 1e-9),
         ([pd.Timestamp(BIG + step) for step in STEPS], 1e-9),
+        (pl.Series(STEPS).cast(pl.Time), 1e-9),
+        (pa.array(STEPS, pa.time64("ns")), 1e-9),
         (pd.DataFrame({"big": np.array(STEPS) + BIG, "other": 0.5}), 1),
         (pd.DataFrame({"big": np.array(STEPS) + BIG}, dtype="Int64"), 1),
         (pl.DataFrame({"big": np.array(STEPS) + BIG, "other": 0.5}), 1),
@@ -354,6 +480,30 @@ def test_pandas_arguments_are_aligned(index):
     mixed = {"a": shuffled[0], "b": frame[1], "c": frame[2]}
     for columns in read(plain=TABLE, x=frame, y=shuffled, z=categorical(shuffled), w=mixed):
         assert_array_equal(columns.values(ALL, True), TABLE)
+
+
+def test_xarray_arguments_are_aligned():
+    array = xr.DataArray(TABLE, {"time": [10, 20, 30, 40], "site": list("abc")})
+    back = array[::-1]
+    for columns in read(x=array, y=back, z=categorical(back.T), w=back.to_dataset("site")):
+        assert_array_equal(columns.values(ALL, True), TABLE)
+        assert list(columns.names) == list("abc")
+    for columns in read(x=array.T, y=array[::-1, 0], z=array[:, 0].to_series()[::-1]):
+        assert_array_equal(columns.values(slice(1), True), TABLE[:, :1])
+    with pytest.raises(ValueError, match="10 is only in x"):
+        read(x=array[:3], y=array[1:])
+
+
+def test_a_dask_frame_keeps_its_names_and_categories():
+    frame = pd.DataFrame({"shop": pd.Categorical([7, 8, 7]), "price": [1.0, 2.0, 3.0]})
+    columns = one(dd.from_pandas(frame, 2))
+    assert (list(columns.names), columns.labels) == (["shop", "price"], {0})
+
+
+@pytest.mark.parametrize("listed", [range(10**12), itertools.count()])
+def test_categorical_refuses_endless_lists_of_columns(listed):
+    with pytest.raises(ValueError, match="at most 4,194,304 columns"):
+        categorical(TABLE, listed)
 
 
 def test_other_index_mismatches_are_refused():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import data
@@ -19,10 +20,21 @@ COLUMNS_BY_ROWS = {
 def run(effort: Effort) -> Iterator[Table]:
     yield _compare(effort, "DataFrame", _as_frame, target=1.2)
     yield _compare(effort, "5% missing", lambda t: data.with_missing_cells(t, 0.05), target=3)
+    yield _text(effort)
 
 
 def _as_frame(table: data.Array) -> pd.DataFrame:
     return pd.DataFrame(table).add_prefix("column ")
+
+
+def _text(effort: Effort) -> Table:
+    table = Table("A wide frame of text:")
+    numbers, y = data.split(data.gaussian(200, 20_001), 20_000, 1)
+    genotypes = np.array(["AA", "AB", "BB"])[np.digitize(numbers, [-0.5, 0.5])]
+    frames = {"numbers": _as_frame(numbers), "text": _as_frame(genotypes)}
+    ns = effort.race({name: ours.scores(frame, y) for name, frame in frames.items()})
+    table.add({"N": 200, "columns": 20_000, **ns, "cost": at_most(5, ns["text"] / ns["numbers"])})
+    return table
 
 
 def _compare(

@@ -1,8 +1,8 @@
 """Reading whatever the user passes as columns of floats.
 
-`reading` picks a reader for each argument: `arrays`, `pandas_data` or `arrow_data`. Each returns
-`Columns`, which converts on demand (`floats`). Columns of differing types are joined by `tables`,
-and those without a useful dtype are identified by `objects` and `text`.
+`reading` picks a reader for each argument: `arrays`, `pandas_data`, `arrow_data` or `xarray_data`.
+Each returns `Columns`, which converts on demand (`floats`). Columns of differing types are joined
+by `tables`, and those without a useful dtype are identified by `objects`, `labels` and `text`.
 """
 
 from .columns import Columns

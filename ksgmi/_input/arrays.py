@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from .columns import Columns, Floats, Selection, UnreadableError, check_shape
 from .floats import read_numbers, to_floats
 from .labels import factorize, read_text
-from .objects import COMPLEX, plain_floats, read_objects
-from .tables import read_table
+from .objects import COMPLEX, object_labels, plain_floats, read_objects
+from .tables import SHORT_ROWS, read_table
 
 
 def read_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Columns:
@@ -37,18 +37,23 @@ def read_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
         return read_objects(array.astype(object, copy=False))
     if array.dtype == object and (floats := plain_floats(array)) is not None:
         return read_numbers(floats)
-    return read_table(array.shape, lambda position: read_array(array[:, position]))
+    text = object_labels(range(array.shape[1]), array) if len(array) <= SHORT_ROWS else None
+    return read_table(array.shape, lambda position: read_array(array[:, position]), text=text)
 
 
 def read_array_like(data: Any) -> Columns:
     """Read a masked array, another subclass of ndarray, or anything with `__array__`."""
-    if isinstance(shape := getattr(data, "shape", None), tuple) and all(
-        isinstance(length, int) for length in shape
-    ):
-        check_shape(shape)  # before a lazy array loads
+    check_lazy_shape(data)
     array = np.asanyarray(data)
     mask = np.ma.getmask(array)
     return read_array(np.asarray(array), None if mask is np.ma.nomask else np.asarray(mask))
+
+
+def check_lazy_shape(data: Any) -> None:
+    """Refuse a shape before the data is loaded, if it is known by then."""
+    shape = getattr(data, "shape", None)
+    if isinstance(shape, tuple) and all(isinstance(length, int) for length in shape):
+        check_shape(shape)
 
 
 def _read_records(records: NDArray[Any], missing: NDArray[Any] | None) -> Columns:

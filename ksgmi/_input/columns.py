@@ -17,6 +17,7 @@ Fetch: TypeAlias = Callable[[Selection, bool], Floats]
 
 # The kernel numbers rows with 32-bit integers, and pads them.
 MAX_ROWS = 2**31 - 2**16
+MAX_LISTED_COLUMNS = 2**22
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -33,13 +34,17 @@ class Columns:
     names: Any = None
     """A sequence of column names (for a pandas DataFrame, its Index), or None."""
     index: Any = None
-    """The pandas row index, or None."""
+    """The pandas index or xarray coordinate of the rows, or None."""
+    is_pandas: bool = False
+    """Whether results about it are labelled pandas objects."""
     labels: frozenset[int] = frozenset()
     """Positions of the columns that hold unordered labels."""
     problems: Mapping[int, str] = field(default_factory=dict)
     """Why a column cannot be scored, as a phrase to follow `describe(column)`."""
     ambiguous: frozenset[int] = frozenset()
     """The problems that marking the column as categorical would settle."""
+    notes: Mapping[int, str] = field(default_factory=dict)
+    """What is doubtful about a column that is still scored, as a phrase like those above."""
     sparse: bool = False
     """Whether all the values at once might not fit in memory."""
 

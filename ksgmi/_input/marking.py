@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from .columns import Columns, Floats, Selection, UnreadableError
+from .columns import MAX_LISTED_COLUMNS, Columns, Floats, Selection, UnreadableError
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +25,16 @@ def categorical(data: Any, columns: Hashable | Iterable[Hashable] | None = None)
     """Mark numbers as unordered labels.
 
     Use it where numbers only name things, as postcodes and class codes do, and for text that
-    looks like numbers but is not. Other text, boolean and categorical columns are labels already.
+    looks like numbers or dates but is not. Other text, boolean and categorical columns are labels
+    already; marking them stops the warnings about their spelling.
 
     Parameters
     ----------
     data : array-like or data frame
         Anything that ksgmi's functions accept. It is neither copied nor changed.
     columns : name, position, list of either, or boolean mask, optional
-        The columns to mark; by default all. An integer is a name if a column has that name, and
-        a position otherwise.
+        The columns to mark; by default all, and at most 2²² if listed. An integer is a
+        name if a column has that name, and a position otherwise.
 
     Returns
     -------
@@ -58,7 +60,10 @@ def categorical(data: Any, columns: Hashable | Iterable[Hashable] | None = None)
         return Marked(data, None)
     if isinstance(columns, str | bytes) or not isinstance(columns, Iterable):
         return Marked(data, (columns,))
-    return Marked(data, tuple(columns))
+    keys = tuple(islice(columns, MAX_LISTED_COLUMNS + 1))
+    if len(keys) > MAX_LISTED_COLUMNS:
+        raise ValueError(f"columns can list at most {MAX_LISTED_COLUMNS:,} columns")
+    return Marked(data, keys)
 
 
 def mark(table: Columns, keys: tuple[Any, ...] | None) -> Columns:
@@ -75,6 +80,7 @@ def mark(table: Columns, keys: tuple[Any, ...] | None) -> Columns:
         labels=table.labels | picked.difference(problems),
         problems=problems,
         ambiguous=table.ambiguous - picked,
+        notes={position: note for position, note in table.notes.items() if position not in picked},
     )
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
-from itertools import compress
 from numbers import Complex, Integral, Real
 from typing import Any
 
@@ -18,7 +17,7 @@ from numpy.typing import NDArray
 from .columns import Columns, Floats, UnreadableError
 from .floats import exact_number, large_columns, read_numbers
 from .imported import is_instance
-from .labels import factorize, read_codes, read_text
+from .labels import Codes, LabelBlock, drop_levels, factorize, plain_labels, read_codes, read_text
 
 COMPLEX = "holds complex numbers; pass the real and imaginary parts as two columns"
 
@@ -58,7 +57,7 @@ def read_objects(cells: NDArray[np.object_]) -> Columns:
     """Read one column as numbers, times or labels, according to its distinct values."""
     if (floats := plain_floats(cells)) is not None:
         return read_numbers(floats)
-    codes, levels = _factorize_present(cells.tolist())
+    codes, levels = factorize_present(cells.tolist())
     kinds = set(map(_kind, set(map(type, levels))))
 
     if not kinds:
@@ -68,6 +67,11 @@ def read_objects(cells: NDArray[np.object_]) -> Columns:
     if kinds - {"booleans"} == {"numbers"}:
         return read_numbers(_numbers(levels)[codes], codes < 0)
     if len(kinds) == 1 and kinds <= _TIME_KINDS:
+        if any(getattr(level, "tzinfo", None) for level in levels):
+            # Python takes the two readings of a clock in the repeated autumn hour for equal.
+            present = (codes >= 0).tolist()
+            times = [_numpy_time(c) if p else None for c, p in zip(cells, present, strict=True)]
+            codes, levels = factorize_present(times)
         return read_numbers(_times(levels)[codes], codes < 0)
     if "nested values" in kinds:
         return read_codes(codes, "holds nested values")
@@ -76,24 +80,35 @@ def read_objects(cells: NDArray[np.object_]) -> Columns:
     return read_text(codes, levels) if "text" in kinds else read_codes(codes)
 
 
+def object_labels(positions: Sequence[int], cells: NDArray[Any]) -> LabelBlock | None:
+    """Factorize together the columns of a 2-D array that seem by their first rows to be text."""
+    is_text = [str in map(type, column) for column in cells[:8].T.tolist()]
+    if not any(is_text):
+        return None
+    try:
+        text = (cells if all(is_text) else cells[:, is_text]).ravel("F")
+        codes, levels = factorize_present(text.astype(object, copy=False))
+    except UnreadableError:
+        return None  # reading them one by one finds the column at fault
+    return plain_labels(np.asarray(positions)[is_text].tolist(), codes, levels)
+
+
 @lru_cache
 def _kind(cell_type: type) -> str:
     return next(kind for kind, types in _KINDS.items() if issubclass(cell_type, types))
 
 
-def _factorize_present(cells: list[Any]) -> tuple[NDArray[np.intp], list[Any]]:
+def factorize_present(cells: Collection[Any]) -> tuple[Codes, list[Any]]:
     """Factorize, with code -1 for every kind of missing value."""
     try:
         codes, levels = factorize(cells)
     except TypeError:
         if any(cell is np.ma.masked for cell in cells):
-            return _factorize_present([None if cell is np.ma.masked else cell for cell in cells])
+            return factorize_present([None if cell is np.ma.masked else cell for cell in cells])
         raise UnreadableError(
             "holds nested values such as lists; give each number a column of its own"
         ) from None
-    present = np.array([type(level) is str or not _is_missing(level) for level in levels])
-    renumbered = np.where(present, present.cumsum() - 1, -1)
-    return renumbered[codes], list(compress(levels, present))
+    return drop_levels(codes, levels, [type(v) is str or not _is_missing(v) for v in levels])
 
 
 def _is_missing(cell: object) -> bool:

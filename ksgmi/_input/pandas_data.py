@@ -11,8 +11,9 @@ import pandas as pd
 from .arrays import read_array
 from .columns import Columns, Floats, Selection, check_shape
 from .floats import read_numbers
-from .labels import read_codes, read_text
-from .tables import Bulk, read_table
+from .labels import LabelBlock, plain_labels, read_categories, read_text
+from .objects import object_labels
+from .tables import SHORT_ROWS, Bulk, read_table
 
 
 def read_pandas(data: Any) -> Columns:
@@ -28,19 +29,45 @@ def read_pandas(data: Any) -> Columns:
     else:
         columns = _read_column(pd.Series(data, copy=False))
     if isinstance(data, pd.DataFrame | pd.Series):
-        columns.index = data.index
+        columns.index, columns.is_pandas = data.index, True
     return columns
 
 
 def _read_frame(frame: pd.DataFrame) -> Columns:
+    # Most dtypes are shared objects, and those of categories are slow to hash.
     dtypes = frame.dtypes.tolist()
-    kind_of = {dtype: _bulk_kind(dtype) for dtype in set(dtypes)}
-    precision = np.float32 if all(dtype == np.float32 for dtype in kind_of) else np.float64
-    sparse = any(isinstance(dtype, pd.SparseDtype) for dtype in kind_of)
-    bulk = Bulk(dtypes, kind_of, partial(_convert, frame, precision), sparse)
-    table = read_table(frame.shape, lambda position: _read_column(frame.iloc[:, position]), bulk)
+    keys = list(map(id, dtypes))
+    distinct = dict(zip(keys, dtypes, strict=True))
+    kind_of = {key: _bulk_kind(dtype) for key, dtype in distinct.items()}
+    precision = np.float32 if all(d == np.float32 for d in distinct.values()) else np.float64
+    sparse = pd.SparseDtype in map(type, distinct.values())
+    bulk, text = Bulk(keys, kind_of, partial(_convert, frame, precision), sparse), None
+    if len(frame) <= SHORT_ROWS and "" in kind_of.values():
+        text = _read_labels(frame, list(map(_text_storage, dtypes)))
+    table = read_table(frame.shape, lambda p: _read_column(frame.iloc[:, p]), bulk, text)
     table.names = frame.columns
     return table
+
+
+def _read_labels(frame: Any, storages: list[str | None]) -> LabelBlock | None:
+    """Factorize together the text that Arrow holds, or else that which Python objects hold."""
+    wanted = "pyarrow" if "pyarrow" in storages else "python"
+    positions = [position for position, storage in enumerate(storages) if storage == wanted]
+    if len(positions) < 2:
+        return None
+    part = frame if len(positions) == len(storages) else frame.iloc[:, positions]
+    if wanted == "python":
+        return object_labels(positions, part.to_numpy(object))
+    from .arrow_data import factorize_arrow_text
+
+    arrays = (column.array.__arrow_array__() for _, column in part.items())
+    return plain_labels(positions, *factorize_arrow_text(arrays))
+
+
+def _text_storage(dtype: Any) -> str | None:
+    if isinstance(dtype, np.dtype):
+        return "python" if dtype.kind == "O" else None
+    return getattr(dtype, "storage", None) if dtype.type is str else None
 
 
 def _bulk_kind(dtype: Any) -> str:
@@ -65,7 +92,7 @@ def _read_column(column: Any) -> Columns:
 
     array = column.array
     if isinstance(dtype, pd.CategoricalDtype):
-        return read_codes(array.codes)
+        return read_categories(array.codes, array.categories.tolist())
     if isinstance(dtype, pd.PeriodDtype):
         return read_numbers(array.to_timestamp().to_numpy())
     if isinstance(dtype, pd.DatetimeTZDtype):

@@ -8,18 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import read_array, read_array_like, read_sequence, read_sparse, single_column
+from .arrays import (
+    check_lazy_shape,
+    read_array,
+    read_array_like,
+    read_sequence,
+    read_sparse,
+    single_column,
+)
 from .columns import Columns, UnreadableError, check_shape
 from .imported import is_instance
 from .marking import Marked, mark
 from .rows import match_rows
 from .tables import read_table
+from .xarray_data import read_xarray, rows_first
 
 
 def read(**arguments: Any) -> list[Columns]:
     """Read the data arguments of one call, in order and with their rows matched."""
     tables = []
-    for argument, data in arguments.items():
+    for argument, data in rows_first(arguments).items():
         try:
             columns = _read_any(data, argument)
         except UnreadableError as error:
@@ -51,6 +59,13 @@ def _read_any(data: Any, argument: str) -> Columns:
         return _read_any(data.to_native(), argument)
     if is_instance(data, "scipy.sparse", "spmatrix", "sparray"):
         return read_sparse(data)
+    if is_instance(data, "xarray", "DataArray"):
+        return read_xarray(data)
+    if is_instance(data, "xarray", "Dataset"):
+        return _read_mapping(data, argument)
+    if hasattr(data, "__dask_graph__"):
+        check_lazy_shape(data)
+        return _read_any(data.compute(), argument)
     if hasattr(data, "__array__") and not isinstance(data, np.generic):
         return read_array_like(data)
     if isinstance(data, Mapping):
@@ -87,6 +102,7 @@ def _read_mapping(data: Mapping[Any, Any], argument: str) -> Columns:
     table = read_table((parts[0].n_rows, len(names)), read_column)
     table.names = names
     table.index = next((part.index for part in parts if part.index is not None), None)
+    table.is_pandas = any(part.is_pandas for part in parts)
     return table
 
 

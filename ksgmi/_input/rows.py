@@ -13,7 +13,7 @@ from .columns import Columns, Fetch, Floats, Selection
 
 
 def match_rows(arguments: Sequence[Columns]) -> None:
-    """Check the row counts, and put pandas arguments in the row order of the first of them."""
+    """Check the row counts, and put indexed arguments in the row order of the first of them."""
     leader = None
     for columns in arguments:
         if columns.n_rows != arguments[0].n_rows:
@@ -41,8 +41,7 @@ def _row_order(follower: Columns, leader: Columns) -> NDArray[np.intp]:
         cause = f"different index labels ({label!r} is only in {leader.argument})"
     raise ValueError(
         f"{leader.argument} and {follower.argument} have {cause}, so their rows cannot be matched. "
-        f"To match them by position, pass {follower.argument} with .to_numpy(), or both with "
-        ".reset_index(drop=True)"
+        f"To match them by position, pass {follower.argument} with .to_numpy()"
     )
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .columns import Columns, Floats, Selection, UnreadableError
 from .floats import large_columns, read_numbers
+from .labels import LabelBlock
 
 # Selecting from a frame costs microseconds per column, which is more than scoring a short one.
 SHORT_ROWS = 2000
@@ -22,7 +23,7 @@ class Bulk:
 
     types: Sequence[Hashable]
     """Of each column. Thousands of columns share a few, so each is looked at once."""
-    kind_of: Mapping[Hashable, str]
+    kind_of: Mapping[Any, str]
     """For each type "f" (float), "i" (integer), "b" (boolean), or "" if it is not included."""
     convert: Callable[[Selection], Floats]
     sparse: bool = False
@@ -43,26 +44,33 @@ class Bulk:
 
 
 def read_table(
-    shape: tuple[int, int], read_column: Callable[[int], Columns], bulk: Bulk | None = None
+    shape: tuple[int, int],
+    read_column: Callable[[int], Columns],
+    bulk: Bulk | None = None,
+    text: LabelBlock | None = None,
 ) -> Columns:
-    """Join columns, reading one by one those that `bulk` does not cover."""
+    """Join columns, reading one by one those that neither `bulk` nor `text` covers."""
     n_rows, n_columns = shape
     if bulk is not None and (floats := bulk.all_at_once(n_rows)) is not None:
         return read_numbers(floats)
     kinds = np.full(n_columns, "") if bulk is None else bulk.kinds()
+    if text is not None:
+        kinds[text.positions] = "t"
     singles = {
         position: _read_or_blank(read_column, position, n_rows)
         for position in np.flatnonzero(kinds == "").tolist()
     }
-    labels = np.flatnonzero(kinds == "b").tolist() + [p for p in singles if singles[p].labels]
+    labels = np.flatnonzero((kinds == "b") | (kinds == "t")).tolist()
+    labels += (p for p, single in singles.items() if single.labels)
     return Columns(
         n_rows,
         n_columns,
         ndim=2,
-        fetch=_Table(n_rows, kinds, singles, read_column, bulk).fetch,
+        fetch=_Table(n_rows, kinds, singles, read_column, bulk, text).fetch,
         labels=frozenset(labels),
         problems={p: single.problems[0] for p, single in singles.items() if single.problems},
         ambiguous=frozenset(p for p, single in singles.items() if single.ambiguous),
+        notes={p: single.notes[0] for p, single in singles.items() if single.notes},
         sparse=any(part.sparse for part in (bulk, *singles.values()) if part is not None),
     )
 
@@ -83,18 +91,23 @@ class _Table:
     singles: dict[int, Columns]
     read_column: Callable[[int], Columns]
     bulk: Bulk | None
+    text: LabelBlock | None
 
     def fetch(self, columns: Selection, ordinal: bool) -> Floats:
         positions = np.arange(len(self.kinds))[columns]
-        single = self.kinds[columns] == ""
-        if len(positions) and not single.any():
+        single, text = self.kinds[columns] == "", self.kinds[columns] == "t"
+        bulk = ~(single | text)
+        if len(positions) and bulk.all():
             return self._fetch_bulk(columns, ordinal)
-        if len(positions) == 1:
+        if len(positions) == 1 and single[0]:
             return self.singles[positions[0]].fetch(slice(None), ordinal)
 
         floats = np.empty((self.n_rows, len(positions)), order="F")
-        if not single.all():
-            floats[:, ~single] = self._fetch_bulk(positions[~single], ordinal)
+        if bulk.any():
+            floats[:, bulk] = self._fetch_bulk(positions[bulk], ordinal)
+        if self.text is not None and text.any():
+            codes = self.text.codes[np.searchsorted(self.text.positions, positions[text])]
+            floats.T[text] = np.where(codes < 0, np.nan, codes)
         for place in np.flatnonzero(single):
             floats[:, place] = self.singles[positions[place]].fetch(slice(None), ordinal)[:, 0]
         return floats
