@@ -12,6 +12,15 @@ class Profile(NamedTuple):
     is_label: bool
     has_infinity: bool
 
+class DetachedValue(NamedTuple):
+    """A repeated lowest or highest value other than 0, which a gap parts from the others."""
+
+    column: int
+    value: float
+    n_rows: int
+    is_far: bool
+    """Whether the gap exceeds the others' range. If not, this is the only negative value."""
+
 class Table:
     """Columns sorted and scaled once, for any number of estimates.
 
@@ -24,6 +33,7 @@ class Table:
     has_gaps: bool
     has_infinity: bool
     most_levels: int
+    detached_values: list[DetachedValue] | None
 
     def __init__(
         self,

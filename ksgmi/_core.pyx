@@ -120,6 +120,7 @@ recent_scores = lru_cache(maxsize=4)(SharedScores)
 SCALES = {"normal": NORMAL, "standard": STANDARD, None: UNSCALED}
 
 Profile = namedtuple("Profile", "n_present n_levels is_label has_infinity")
+DetachedValue = namedtuple("DetachedValue", "column value n_rows is_far")
 
 
 cdef struct Batch:
@@ -148,6 +149,7 @@ cdef class Table:
     cdef readonly Py_ssize_t n_rows, n_columns
     cdef readonly bint has_gaps, has_infinity
     cdef readonly Py_ssize_t most_levels
+    cdef readonly list detached_values
     cdef Column* columns
     cdef Block* memory
     cdef Scale scale
@@ -183,6 +185,9 @@ cdef class Table:
             known = self.shared.scores
         with nogil:
             prepare_columns(self.columns, sources, self.n_columns, self.scale, known, &call.lead)
+        self.detached_values = []
+        for index in range(self.n_columns):
+            self.find_detached(index, sources[index])
         self.keep_memory(call)
         self.share_scores(n_threads)
         self.summarize()
@@ -224,6 +229,21 @@ cdef class Table:
                 if self.shared is None:
                     self.shared = SharedScores(self.n_rows, n_threads)
                 column.marginal, column.grid = self.shared.scores.marginal, self.shared.scores.grid
+        return 0
+
+    cdef int find_detached(self, Py_ssize_t index, Source source) except -1:
+        cdef Column* column = &self.columns[index]
+        cdef Py_ssize_t last = column.n_levels - 1, end
+        cdef bint is_far
+        if column.is_label or not column.level or last < 2:
+            return 0
+        for end in range(0, last + 1, last):
+            if level_size(column, end) > 1 and level_value(column, source, end) != 0:
+                is_far = is_far_out(column, source, end)
+                if is_far or level_value(column, source, end) < 0 <= level_value(column, source, 1):
+                    self.detached_values.append(DetachedValue(
+                        index, level_value(column, source, end), level_size(column, end), is_far
+                    ))
         return 0
 
     cdef void summarize(self) noexcept:

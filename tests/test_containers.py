@@ -1,6 +1,7 @@
 """Scores do not depend on what holds the data, and results carry its names."""
 
 import io
+import re
 import tracemalloc
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
 from samples import classes, gaussian, mixed, with_gaps
@@ -200,3 +202,63 @@ def test_frame_stored_column_by_column(with_labels):
         frame.insert(0, name, values)  # so that the order of storage is not that of the columns
     expected = [ksgmi.mutual_info(columns[name], y) for name in frame]
     assert ksgmi.mutual_info_scores(frame, y).tolist() == pytest.approx(expected)
+
+
+def test_xarray_is_aligned_and_gives_arrays(rng):
+    X = gaussian(rng, 100, 3)
+    array = xr.DataArray(X, {"time": np.arange(100), "site": list("abc")})
+    scores = ksgmi.mutual_info_scores(array.T, array[::-1, 0])
+    assert_array_equal(scores, ksgmi.mutual_info_scores(X, X[:, 0]), strict=True)
+    assert type(scores) is type(ksgmi.local_mutual_info(array[:, 0], array[:, 1])) is np.ndarray
+
+
+def test_labels_score_alike_whether_read_together_or_alone(rng):
+    table = {name: rng.choice(["a", "b", "c", "d"], 200) for name in "uvw"}
+    y = rng.normal(table["u"] == "a")
+    scores = ksgmi.mutual_info_scores(pd.DataFrame(table), y)
+    assert scores.tolist() == pytest.approx([ksgmi.mutual_info(x, y) for x in table.values()])
+
+
+def test_doubtful_columns_share_one_warning(rng):
+    X = {
+        "answer": rng.choice(["Yes", "yes", "No"], 200),
+        "job": rng.choice(["clerk", "?"], 200),
+        "depth": np.where(rng.random(200) < 0.1, -999, rng.normal(size=200)),
+    }
+    expected = r"'answer' .*'[Yy]es'.*'job' .*'\?'.*-999 in column 'depth' of X"
+    with pytest.warns(ksgmi.DataWarning, match=expected) as caught:
+        assert np.isfinite(ksgmi.mutual_info_scores(X, rng.normal(size=200))).all()
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        (np.arange(50) / 10, [-999]),
+        (np.arange(50) / 10, [-200]),
+        (np.arange(50) * 5000, [-999]),
+        (np.arange(50, dtype="f4"), [999.9]),
+        (np.arange(50), [1e20]),
+        (np.arange(1, 6), [99, 98]),
+        (np.arange(2), [-9]),
+    ],
+)
+def test_codes_for_missing_values_are_pointed_out(rng, values, codes):
+    x = np.r_[rng.choice(values, 300), np.repeat(codes, 10)]
+    with pytest.warns(ksgmi.DataWarning, match=re.escape(f"{codes[0]:g} in x")):
+        ksgmi.mutual_info(x, rng.normal(size=len(x)))
+
+
+def test_ordinary_repeated_extremes_are_no_codes(rng):
+    z, is_zero = rng.normal(size=1000), rng.random(1000) < 0.5
+    inflated = np.where(is_zero, 0, 100 + z)
+    columns = [
+        inflated,
+        (inflated - inflated.mean()) / inflated.std(),
+        (95 + 5 * z).round().clip(0, 99),
+        99 * is_zero,
+        np.where(is_zero, -1, rng.integers(0, 400, 1000)),
+        rng.choice([1, 10, 100, 1000], 1000),
+        np.exp(2 * z).round(),
+    ]
+    assert np.isfinite(ksgmi.mutual_info_scores(np.column_stack(columns), z)).all()

@@ -14,6 +14,8 @@ from .._input import Columns
 from .._runtime.backend import core
 from .._runtime.options import Settings
 from .arrays import Rows, Tasks
+from .messages import note_about
+from .missing_codes import note_missing_codes
 from .units import Units, mean_of_draws, named_units
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ Ascending: TypeAlias = range | list[int]
 # Wide tables are prepared this many cells at a time, which keeps them in the cache.
 PANEL_CELLS = 2**19
 SQUARABLE_RANGE = 1e280
+_DOUBTFUL_LABELS = "Scored as labels just as they stand (ksgmi.categorical says that this is meant)"
 
 
 class Panel(NamedTuple):
@@ -88,8 +91,13 @@ class Dataset(NamedTuple):
 
     @property
     def row_index(self) -> Any:
-        """The pandas row index that the arguments were aligned to, or None."""
+        """The pandas index or xarray coordinate that the arguments were aligned to, or None."""
         return next((each.index for each in self.arguments if each.index is not None), None)
+
+    @property
+    def is_pandas(self) -> bool:
+        """Whether results about the rows are pandas objects."""
+        return any(each.is_pandas for each in self.arguments)
 
     def locate(self, column: int) -> tuple[Columns, int]:
         """The argument that holds a column, and its position there."""
@@ -161,6 +169,8 @@ class Dataset(NamedTuple):
             return self.prepared.table
         table = self.panel(selection).prepare(self.settings)
         self._require_scalable(selection, table)
+        if table.detached_values:
+            note_missing_codes(table, selection, self.describe)
         if self.settings.norm == "euclidean" and self.settings.scale != "normal":
             self._require_squarable(selection, table)
         return table
@@ -231,6 +241,8 @@ def read(settings: Settings, groups: Any = None, **data: Any) -> Dataset:
     spans, end = {}, 0
     for columns in arguments:
         spans[columns.argument] = range(end, end := end + columns.n_columns)
+        for position, doubt in columns.notes.items():
+            note_about(_DOUBTFUL_LABELS, f"{columns.describe(position)} {doubt}")
     spans.setdefault("given", range(end, end))
     units = () if groups is None else (named_units(names, end),)
     dataset = Dataset(settings, arguments, spans, units=units)

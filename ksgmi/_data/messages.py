@@ -8,31 +8,42 @@ from contextvars import ContextVar
 
 MOST_LISTED = 20
 
-_notes: ContextVar[list[str] | None] = ContextVar("ksgmi notes", default=None)
+# Each note's text, and the items listed after it.
+_notes: ContextVar[dict[str, dict[str, None]] | None] = ContextVar("ksgmi notes", default=None)
 
 
 class DataWarning(UserWarning):
-    """Some columns could not be scored, or copied rows were dropped."""
+    """Some columns could not be scored or are doubtful, or copied rows were dropped."""
 
 
 class Notes:
     """Collects the notes of a public call, and of those that it makes, and warns its caller."""
 
     def __enter__(self) -> None:
-        self._sentences: list[str] = []
+        self._sentences: dict[str, dict[str, None]] = {}
         self._token = _notes.set(self._sentences) if _notes.get() is None else None
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self._token is not None:
             _notes.reset(self._token)
         if self._sentences and error_type is None:
-            warnings.warn(" ".join(dict.fromkeys(self._sentences)), DataWarning, stacklevel=3)
+            sentences = (
+                f"{text}: {listing(list(items))}." if items else text
+                for text, items in self._sentences.items()
+            )
+            warnings.warn(" ".join(sentences), DataWarning, stacklevel=3)
 
 
 def note(sentence: str) -> None:
     """Add to the warning of the public call that is running."""
     if (sentences := _notes.get()) is not None:
-        sentences.append(sentence)
+        sentences.setdefault(sentence, {})
+
+
+def note_about(heading: str, item: str) -> None:
+    """Like `note`, for findings that are made one by one and listed under one heading."""
+    if (sentences := _notes.get()) is not None:
+        sentences.setdefault(heading, {})[item] = None
 
 
 def listing(items: Sequence[str], total: int | None = None) -> str:

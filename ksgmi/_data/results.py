@@ -19,12 +19,12 @@ MOST_PRINTED_ROWS = 30
 
 def pandas_names(columns: Columns) -> Any:
     """The labels for results about an argument's columns, or None unless it is a pandas object."""
-    return None if columns.index is None else columns.names
+    return columns.names if columns.is_pandas else None
 
 
 def pandas_pair_names(columns: Columns, pairs: NDArray[np.integer[Any]]) -> Any:
     """Like `pandas_names`, for results about pairs of columns."""
-    if columns.index is None:
+    if not columns.is_pandas:
         return None
     import pandas as pd
 

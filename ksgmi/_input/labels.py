@@ -18,8 +18,6 @@ from .text import doubtful_labels, iso_dates, written_dates, written_numbers
 Codes: TypeAlias = NDArray[np.integer[Any]]
 """Each cell's position among the distinct values, or -1 where it is missing."""
 
-_MARK = "mark it with ksgmi.categorical"
-
 
 def factorize(cells: Collection[Any]) -> tuple[Codes, list[Any]]:
     """Return each cell's position among the distinct values, and those values."""
@@ -41,11 +39,11 @@ def read_codes(codes: Codes, doubt: str | None = None, note: str | None = None) 
     column = read_numbers(np.where(codes < 0, np.nan, codes))
     if doubt is not None:
         column.ambiguous = frozenset({0})
-        column.problems = {0: f"{doubt}; convert it, or {_MARK}"}
+        column.problems = {0: f"{doubt}; convert it, or mark it with ksgmi.categorical"}
         return column
     column.labels = frozenset({0})
     if note is not None:
-        column.notes = {0: f"{note}; correct it, or {_MARK} to keep its labels as they are"}
+        column.notes = {0: note}
     return column
 
 

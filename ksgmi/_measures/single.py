@@ -137,7 +137,9 @@ def local_mutual_info(
     if dataset.rows is not None:
         kept, terms = terms, np.full(dataset.arguments[0].n_rows, np.nan)
         terms[dataset.rows] = kept
-    return labelled(dataset.settings.in_base(terms), dataset.row_index)
+    return labelled(
+        dataset.settings.in_base(terms), dataset.row_index if dataset.is_pandas else None
+    )
 
 
 def estimate_xy(dataset: Dataset) -> float:

@@ -230,7 +230,7 @@ def _estimate_all(
         note(f"Scored as NaN because too few rows are left at lag {listing(failed)}.")
     if is_single:
         return float(estimates[0])
-    if dataset.row_index is None:
+    if not dataset.is_pandas:
         return estimates
     import pandas as pd
 

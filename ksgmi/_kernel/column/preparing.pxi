@@ -92,3 +92,26 @@ cdef void read_sources(
                     else (<const double*>(source.data + row * source.stride))[0]
                 )
         first = end
+
+
+cdef inline double level_value(
+    const Column* column, Source source, Py_ssize_t level
+) noexcept nogil:
+    """The unscaled value of a level of a column with ties."""
+    cdef const char* cell = source.data + column.order[column.level_start[level]] * source.stride
+    return (<const float*>cell)[0] if source.is_float32 else (<const double*>cell)[0]
+
+
+cdef bint is_far_out(const Column* column, Source source, Py_ssize_t end) noexcept nogil:
+    """Whether a gap wider than the range of the other levels parts the first or last from them.
+
+    The gap may come after the next level, as where 98 and 99 are both codes. O(1).
+    """
+    cdef Py_ssize_t step = 1 if end == 0 else -1, depth
+    cdef double opposite = level_value(column, source, column.n_levels - 1 - end), outer, inner
+    for depth in range(min(2, column.n_levels - 2)):
+        outer = level_value(column, source, end + step * depth)
+        inner = level_value(column, source, end + step * (depth + 1))
+        if abs(outer - inner) > abs(inner - opposite):
+            return True
+    return False
