@@ -33,10 +33,18 @@ typedef long long Bits __attribute__((vector_size(LANE_BYTES)));
 #define lanes_multiply(a, b) ((a) * (b))
 #define ints_and(a, b) ((a) & (b))
 #define ints_xor(a, b) ((a) ^ (b))
-#define lanes_pick(a, b, yes, no) \
-    ((__typeof__(a))(((Bits)((a) <= (b)) & (Bits)(yes)) | (~(Bits)((a) <= (b)) & (Bits)(no))))
 #define reals_of(value) ((double)(value) - (Reals){0})
 #define ints_of(value) ((int32_t)(value) - (Ints){0})
+
+/* `yes` in each lane where a <= b, and `no` elsewhere. */
+#if LANE_BYTES == 64
+/* The generic form crashes gcc 12 at -O1. */
+#define reals_pick(a, b, yes, no) _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ), no, yes)
+#else
+#define reals_pick lanes_pick
+#endif
+#define lanes_pick(a, b, yes, no) \
+    ((__typeof__(a))(((Bits)((a) <= (b)) & (Bits)(yes)) | (~(Bits)((a) <= (b)) & (Bits)(no))))
 
 #ifdef NEON
 #define reals_abs vabsq_f64

@@ -20,7 +20,7 @@ cdef extern from "lanes.h" nogil:
     Reals reals_max(Reals a, Reals b)
     Reals reals_max_abs(Reals a, Reals b)
     Reals reals_widen(Reals a, Reals b)
-    Reals reals_pick "lanes_pick"(Reals a, Reals b, Reals if_at_most, Reals otherwise)
+    Reals reals_pick(Reals a, Reals b, Reals if_at_most, Reals otherwise)
     unsigned reals_at_most(Reals a, Reals b)
 
     Ints ints_of(int32_t value)
