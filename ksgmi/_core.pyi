@@ -11,6 +11,8 @@ class Profile(NamedTuple):
     n_levels: int
     is_label: bool
     has_infinity: bool
+    n_missing: int
+    """Unlike `n_present` and `n_levels`, this counts gaps as missing even if they are a value."""
 
 class DetachedValue(NamedTuple):
     """A repeated lowest or highest value other than 0, which a gap parts from the others."""
@@ -42,8 +44,16 @@ class Table:
         scale: Scale,
         n_threads: int,
         times: ArrayLike | None = None,
+        gaps_as_values: Iterable[int] = (),
     ) -> None:
-        """Join 2-D blocks, with NaN for missing. `times` places the rows for a Theiler window."""
+        """Join 2-D blocks, with NaN for missing. `times` places the rows for a Theiler window.
+
+        In the columns listed in `gaps_as_values` the missing rows are one more level, the last,
+        scaled to far above all values. Such a column is complete, unless all of it is missing.
+        """
+
+    def take(self, rows: ArrayLike, n_threads: int = 1) -> Table:
+        """The table of some rows in ascending order, with their times, without sorting again."""
 
     def __add__(self, other: Table) -> Table:
         """The columns of both, without sorting them again."""
@@ -59,6 +69,9 @@ class Table:
 
     def bulk(self, index: int) -> float:
         """The range of the middle nine tenths of a complete column's scaled values."""
+
+    def is_evenly_spaced(self, index: int) -> bool:
+        """Whether a complete column's gaps between values often repeat, unless scaled as normal."""
 
     def log_unit(self, index: int) -> float:
         """The log of what a complete column was divided by, unless the scale is normal."""

@@ -38,7 +38,7 @@ from cpython.exc cimport PyErr_Occurred
 from cpython.pycapsule cimport PyCapsule_New
 from cython.parallel cimport prange, threadid
 from libc.float cimport DBL_EPSILON, DBL_MIN
-from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, isinf, ldexp, log, nextafter, sqrt
+from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, ldexp, log, nextafter, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -64,6 +64,7 @@ include "_kernel/column/marginal.pxi"
 include "_kernel/column/grid.pxi"
 include "_kernel/column/ranking.pxi"
 include "_kernel/column/subsets.pxi"
+include "_kernel/column/dither.pxi"
 include "_kernel/column/scaling.pxi"
 include "_kernel/column/preparing.pxi"
 include "_kernel/column/partition.pxi"
@@ -119,8 +120,8 @@ recent_scores = lru_cache(maxsize=4)(SharedScores)
 
 SCALES = {"normal": NORMAL, "standard": STANDARD, None: UNSCALED}
 
-Profile = namedtuple("Profile", "n_present n_levels is_label has_infinity")
 DetachedValue = namedtuple("DetachedValue", "column value n_rows is_far")
+Profile = namedtuple("Profile", "n_present n_levels is_label has_infinity n_missing")
 
 
 cdef struct Batch:
@@ -157,7 +158,7 @@ cdef class Table:
     cdef cnp.ndarray times
     cdef tuple parts
 
-    def __init__(self, blocks, labels, scale, Py_ssize_t n_threads, times=None):
+    def __init__(self, blocks, labels, scale, Py_ssize_t n_threads, times=None, gaps_as_values=()):
         cdef cnp.ndarray block
         cdef Py_ssize_t index = 0, offset
         self.n_rows, self.scale = len(blocks[0]), SCALES[scale]
@@ -172,17 +173,16 @@ cdef class Table:
             for offset in range(block.shape[1]):
                 sources[index] = Source(
                     block.data + offset * block.strides[1], block.strides[0],
-                    cnp.PyArray_TYPE(block) == cnp.NPY_FLOAT32,
+                    cnp.PyArray_TYPE(block) == cnp.NPY_FLOAT32, False,
                 )
                 self.columns[index].n_rows = self.n_rows
                 index += 1
         for index in labels:
             self.column(index).is_label = True
+        for index in gaps_as_values:
+            sources[self.column(index) - self.columns].gaps_are_values = True
 
-        cdef const NormalScores* known = NULL
-        if self.scale == NORMAL and 1 < self.n_rows <= CACHED_ROWS:
-            self.shared = recent_scores(self.n_rows, 1)
-            known = self.shared.scores
+        cdef const NormalScores* known = self.cached_scores()
         with nogil:
             prepare_columns(self.columns, sources, self.n_columns, self.scale, known, &call.lead)
         self.detached_values = []
@@ -209,6 +209,33 @@ cdef class Table:
         both.keep_memory(call)
         both.summarize()
         return both
+
+    def take(self, rows, Py_ssize_t n_threads=1):
+        cdef cnp.ndarray chosen = checked_indices(rows, len(rows), 1, self.n_rows).ravel()
+        if not len(chosen) or (chosen[1:] < chosen[:len(chosen) - 1]).any():
+            raise ValueError("take needs at least one row, and the rows in ascending order")
+        cdef Table part = Table.__new__(Table)
+        cdef Call call = Call(n_threads)
+        part.n_rows, part.n_columns, part.scale = len(chosen), self.n_columns, self.scale
+        part.times = chosen.copy() if self.times is None else self.times[chosen]
+        part.allocate_columns(call)
+        memcpy(part.columns, self.columns, self.n_columns * sizeof(Column))
+        cdef const NormalScores* known = part.cached_scores()
+        with nogil:
+            take_columns(
+                part.columns, part.n_columns, <const int32_t*>chosen.data, part.n_rows, part.scale,
+                known, &call.lead,
+            )
+        part.keep_memory(call)
+        part.share_scores(n_threads)
+        part.summarize()
+        return part
+
+    cdef const NormalScores* cached_scores(self) except? NULL:
+        if self.scale != NORMAL or not 1 < self.n_rows <= CACHED_ROWS:
+            return NULL
+        self.shared = recent_scores(self.n_rows, 1)
+        return self.shared.scores
 
     cdef int allocate_columns(self, Call call) except -1:
         self.columns = <Column*>allocate(&call.lead.store, self.n_columns, sizeof(Column))
@@ -252,7 +279,7 @@ cdef class Table:
         for index in range(self.n_columns):
             column = &self.columns[index]
             self.has_gaps |= column.n < self.n_rows
-            self.has_infinity |= column.has_infinity
+            self.has_infinity |= has_infinity(column)
             self.most_levels = max(self.most_levels, column.n_levels)
 
     cdef Column* column(self, Py_ssize_t index) except NULL:
@@ -262,7 +289,10 @@ cdef class Table:
 
     def profile(self, Py_ssize_t index):
         cdef Column* column = self.column(index)
-        return Profile(column.n, column.n_levels, column.is_label, column.has_infinity)
+        return Profile(
+            column.n, column.n_levels, column.is_label, has_infinity(column),
+            self.n_rows - count_values(column),
+        )
 
     def levels(self, Py_ssize_t index):
         cdef Column* column = self.column(index)
@@ -297,6 +327,9 @@ cdef class Table:
         if not column.marginal or level_at(column, low) == level_at(column, high):
             return 0.0
         return column.marginal.values[high] - column.marginal.values[low]
+
+    def is_evenly_spaced(self, Py_ssize_t index):
+        return self.column(index).is_evenly_spaced
 
     def log_unit(self, Py_ssize_t index):
         return self.column(index).log_unit

@@ -31,6 +31,10 @@ def is_label(column):
     return column.dtype.kind == "U"
 
 
+def has_labels(variable):
+    return any(map(is_label, columns_of(variable)))
+
+
 def distances(variable, scale="normal", norm="max", theiler=0, times=None):
     """Between all rows; infinite across labels and within the window, a row itself included."""
     columns = columns_of(variable)
@@ -51,19 +55,20 @@ def class_sizes(space):
     return np.isfinite(space).sum(axis=1) + 1
 
 
-def radii(joint, k):
+def radii(joint, k, halve=False):
     """Each row's distance to its k-th neighbour, with k capped by the size of its class."""
-    k = np.clip(class_sizes(joint) - 1, 1, k)
+    n_others = class_sizes(joint) - 1
+    k = np.clip(np.where(halve & (n_others <= k), n_others // 2, n_others), 1, k)
     return np.take_along_axis(np.sort(joint, axis=1), k[:, None] - 1, axis=1), k
 
 
-def terms(variables, given=None, k=3, algorithm=1):
+def terms(variables, given=None, k=3, algorithm=1, halve=False):
     """One term per row, from the distance matrices of the variables and of the condition."""
     n, m = len(variables[0]), len(variables)
     if given is not None:
         variables = [np.maximum(variable, given) for variable in variables]
     joint = np.max(variables, axis=0)
-    radius, k = radii(joint, k)
+    radius, k = radii(joint, k, halve)
 
     def count(space):
         return ((space < radius) | (space == 0)).sum(axis=1) + 1
@@ -97,7 +102,8 @@ def lone_term(mx, my, mz):
 
 def local_mutual_info(x, y, given=None, k=3, algorithm=1, **metric):
     condition = None if given is None else distances(given, **metric)
-    return terms([distances(x, **metric), distances(y, **metric)], condition, k, algorithm)
+    halve = given is not None and has_labels(given) and not (has_labels(x) or has_labels(y))
+    return terms([distances(x, **metric), distances(y, **metric)], condition, k, algorithm, halve)
 
 
 def mutual_info(x, y, **options):

@@ -129,3 +129,16 @@ def test_nearly_dependent_columns_have_an_entropy(rng):
     assert ksgmi.entropy(np.c_[a, a + 0.05 * b]) == near(2 * GAUSSIAN + np.log(0.05))
     coarse = (1e5 + np.c_[a, b] / 10).astype(np.float32)
     assert ksgmi.entropy(coarse) == near(2 * (GAUSSIAN - np.log(10)))
+
+
+def test_regular_grids_have_the_entropy_of_the_range_they_fill(rng):
+    mesh = np.reshape(np.meshgrid(np.arange(60) / 10, np.arange(50)), (2, -1)).T
+    for values, volume in [
+        (np.arange(2000), 2000),
+        (np.linspace(0, 10, 500, dtype=np.float32), 10),
+        (rng.permutation(4000)[:2000], 4000),
+        (np.flatnonzero(np.arange(7000) % 700 < 500), 5000),
+        (mesh, 6 * 50),
+        ({"day": np.arange(2000), "label": rng.choice(["a", "b"], 2000)}, 2 * 2000),
+    ]:
+        assert ksgmi.entropy(values) == pytest.approx(np.log(volume), abs=0.05)

@@ -74,6 +74,14 @@ def test_conditions(rng, widths, norm):
         assert_matches_oracle(x, y, given=z, k=k, norm=norm, scale=scale)
 
 
+@pytest.mark.parametrize("k", [1, 3, 6])
+def test_conditions_of_small_classes(rng, k):
+    subject = np.repeat(np.arange(40), rng.integers(2, 10, 40)).astype(str)
+    x, y, z = gaussian(rng, len(subject), 3).T
+    assert_matches_oracle(x, y, given=subject, k=k)
+    assert_matches_oracle(x, y, given={"subject": subject, "z": z}, k=k)
+
+
 @pytest.mark.parametrize("theiler", [1, 7, 50])
 @pytest.mark.parametrize("d", [1, 3])
 def test_theiler_window(rng, theiler, d):

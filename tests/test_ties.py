@@ -5,10 +5,12 @@ import oracle
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from samples import TIED, classes, gaussian, gaussian_information
+from samples import TIED, classes, gaussian, gaussian_information, with_gaps
 from scipy import stats
 
 import ksgmi
+from ksgmi._runtime import backend
+from ksgmi._runtime.options import Settings
 
 
 def shannon(*columns):
@@ -122,13 +124,110 @@ def test_the_inputs_of_xor_inform_only_together(rng):
     assert ksgmi.mutual_info(X[:, 0], y, given=X[:, 1], base=2) == pytest.approx(1, abs=0.002)
 
 
-def test_rows_alone_in_their_class_are_left_out(rng):
+def test_labels_seen_once_are_pooled_but_left_out_under_standard_scores(rng):
     x, y = gaussian(rng, 200).T
-    label = classes(y, 3)
-    label[:4] = list("wxyz")
-    terms = ksgmi.local_mutual_info(x, label)
+    label, pooled = (np.char.add("class ", classes(y, 3)) for _ in range(2))
+    label[:4], pooled[:4] = list("wxyz"), "w"
+    assert np.array_equal(ksgmi.local_mutual_info(x, label), ksgmi.local_mutual_info(x, pooled))
+    terms = ksgmi.local_mutual_info(x, label, scale="standard")
     assert np.isnan(terms[:4]).all()
-    assert np.array_equal(terms[4:], ksgmi.local_mutual_info(x[4:], label[4:]))
+    assert np.array_equal(terms[4:], ksgmi.local_mutual_info(x[4:], label[4:], scale="standard"))
+
+
+def test_a_near_identifier_says_nothing_and_hides_nothing(rng):
+    x, y = gaussian(rng, 1000, 2, 0.8).T
+    ids = np.arange(1000).astype(str)
+    ids[y.argsort()[:6]] = ids[y.argsort()[6:12]]  # the few repeats are very telling
+    assert ksgmi.mutual_info(ids, y) == pytest.approx(0, abs=0.06)
+    assert ksgmi.mutual_info(ids, classes(y, 2)) == pytest.approx(0, abs=0.02)
+    both = ksgmi.mutual_info({"id": ids, "x": x}, y)
+    assert both == pytest.approx(ksgmi.mutual_info(x, y), abs=0.06)
+
+
+def test_rows_alone_in_a_variable_within_the_condition_count_as_zero(rng):
+    z = np.arange(600) // 30
+    x = np.where(np.arange(600) % 30 < 10, np.arange(600) % 30, 30 + np.arange(600) % 2)
+    terms = ksgmi.local_mutual_info(x.astype(str), x + rng.random(600), given=z.astype(str))
+    assert (terms[x < 30] == 0).all()
+    assert terms[x >= 30].mean() > 0.5
+
+
+@pytest.mark.parametrize(("size", "k"), [(3, 3), (4, 3), (8, 10)])
+def test_dependence_shows_within_subjects_of_few_rows(rng, size, k):
+    subject = (np.arange(1200) // size).astype(str)
+
+    def score(coupling):
+        x, noise = rng.normal(size=(2, 1200)) + 5 * rng.normal(size=1200 // size).repeat(size)
+        return ksgmi.mutual_info(x, coupling * x + noise, given=subject, k=k, scale=None)
+
+    assert_mean_is(0, [score(0) for _ in range(40)], allowance=0)
+    x, noise = rng.normal(size=(2, 1200))
+    assert ksgmi.mutual_info(x, x + 0.1 * noise, given=subject, k=k) > 0.35
+
+
+@pytest.mark.parametrize("shape", [(40, 200), (20, 10), (100, 100)])
+def test_independent_wide_vectors_score_zero(rng, shape):
+    x, y, z = rng.normal(size=(3, 60, *shape))
+    assert_mean_is(0, list(map(ksgmi.mutual_info, x, y)))
+    assert_mean_is(
+        0, [ksgmi.mutual_info(a[:, 0], b[:, 0], given=c) for a, b, c in zip(x, y, z, strict=True)]
+    )
+    assert ksgmi.mutual_info(x[0], y[0]) == ksgmi.mutual_info(-x[0], y[0])
+
+
+@pytest.mark.parametrize("scale", ["standard", None])
+@pytest.mark.parametrize(
+    "values",
+    [np.arange(100), 10**15 + 7 * np.arange(100), np.linspace(0, 1, 100), np.arange(150) * 3 // 2],
+    ids=["ranks", "large integers", "fractions", "alternating steps"],
+)
+def test_independent_evenly_spaced_columns_score_zero(rng, values, scale):
+    X = np.column_stack([rng.permutation(values) for _ in range(400)])
+    assert_mean_is(0, ksgmi.mutual_info_pairs(X, np.arange(400).reshape(-1, 2), scale=scale), 0)
+
+
+@pytest.mark.parametrize("scale", ["normal", "standard", None])
+def test_a_gap_as_a_value_adds_its_own_information(rng, scale):
+    def scores():
+        x, y = gaussian(rng, 2000, 2, 0.8).T
+        gap = rng.random(2000) < 0.3
+        x, y = np.where(gap, np.nan, x), y + 20 * gap
+        return [
+            ksgmi.mutual_info(each, y, nan_policy="category", scale=scale)
+            for each in (x, x.round(2), 0 * x, ksgmi.categorical(x))
+        ]
+
+    numbers, rounded, constant, identifier = np.transpose([scores() for _ in range(8)])
+    of_gaps = stats.entropy([0.3, 0.7])
+    assert_mean_is(of_gaps + 0.7 * gaussian_information(0.8), [numbers, rounded], 0.02)
+    assert_mean_is(of_gaps, [constant, identifier], 0.01)
+
+
+def test_a_gap_as_a_value_is_not_infinity_and_a_column_of_gaps_stays_missing():
+    x = np.tile([np.inf, np.nan], 100)
+    score = ksgmi.mutual_info(x, np.isnan(x), nan_policy="category")
+    assert score == pytest.approx(np.log(2), abs=0.01)
+    with pytest.raises(ValueError, match="all missing"):
+        ksgmi.mutual_info(np.full(200, np.nan), np.isnan(x), nan_policy="category")
+
+
+@pytest.mark.parametrize("scale", ["normal", "standard", None])
+@pytest.mark.parametrize("gaps_as_values", [(), range(7)])
+def test_taking_rows_equals_building_a_table_of_them(rng, scale, gaps_as_values):
+    X = gaussian(rng, 400, 7)
+    X[:, 1:4], X[:, 4] = X[:, 1:4].round(1), rng.permutation(400)
+    X[:, [0, 2, 3]] = with_gaps(rng, X[:, [0, 2, 3]])
+    X[:3, 5], X[3:, 6] = np.nan, np.nan
+    X[0, 0] = np.inf if scale == "normal" else 0
+    pairs = np.argwhere(np.tri(7))
+    whole = backend.core.Table([X], [3], scale, 1, None, gaps_as_values)
+    for rows in (np.arange(0, 400, 2), np.arange(2, 300), np.arange(3, 400)):
+        taken = whole.take(rows)
+        built = backend.core.Table([X[rows]], [3], scale, 1, rows, gaps_as_values)
+        assert list(map(taken.profile, range(7))) == list(map(built.profile, range(7)))
+        for settings in (Settings(), Settings(theiler=4)):
+            scores = (each.estimate_batch(pairs, (1, 1, 0), settings, 1) for each in (taken, built))
+            np.testing.assert_array_equal(*scores)
 
 
 def test_ties_in_every_column_of_a_large_vector_keep_the_tree_shallow(rng):

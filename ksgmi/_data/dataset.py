@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,9 +36,17 @@ class Panel(NamedTuple):
     blocks: list[NDArray[np.floating[Any]]]
     labels: list[int]
     times: Rows | None
+    gaps_as_values: Sequence[int] = ()
 
     def prepare(self, settings: Settings) -> Table:
-        return core.Table(self.blocks, self.labels, settings.scale, settings.threads, self.times)
+        return core.Table(
+            self.blocks,
+            self.labels,
+            settings.scale,
+            settings.threads,
+            self.times,
+            self.gaps_as_values,
+        )
 
     def take(self, rows: Rows) -> Panel:
         """Some rows, in increasing order. They keep their places in time."""
@@ -64,6 +72,8 @@ class Dataset(NamedTuple):
     """The input rows that are in use, or None for all."""
     units: tuple[Units, ...] = ()
     """The ways in which the rows in use belong together, from the fewest units to the most."""
+    target: range = range(0)
+    """The columns whose gaps are left out even under nan_policy="category"."""
     prepared: Prepared | None = None  # the last field
 
     @property
@@ -160,7 +170,10 @@ class Dataset(NamedTuple):
                 labels += (
                     i for i in range(start, end) if selection[i] - span.start in columns.labels
                 )
-        return Panel(blocks, labels, self.rows)
+        if self.settings.nan_policy != "category":
+            return Panel(blocks, labels, self.rows)
+        features = [index for index, column in enumerate(selection) if column not in self.target]
+        return Panel(blocks, labels, self.rows, features)
 
     def table(self, selection: Ascending | None = None) -> Table:
         """Some columns, or all, sorted and scaled. Raises for values that the options rule out."""

@@ -39,7 +39,7 @@ cdef interface.Status estimate_variables(
         for offset in range(passed.n_columns):
             sources[index] = Source(
                 <const char*>(passed.data + offset * passed.column_stride),
-                passed.row_stride * <Py_ssize_t>sizeof(double), False,
+                passed.row_stride * <Py_ssize_t>sizeof(double), False, False,
             )
             columns[index].n_rows, columns[index].is_label = n_rows, passed.is_label
             numbers[index] = index

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Levels, joint_levels
+from .._data.arrays import Floats, Levels, joint_levels
 from .._data.dataset import Dataset, Panel, read
 from .._data.failures import refuse
 from .._data.screening import complete_rows, screen
@@ -23,6 +23,7 @@ from .._runtime.options import (
     Window,
     parse_options,
 )
+from .grids import grid_entropy
 from .rounding import find_spike, merge_noise, spread_ties
 
 if TYPE_CHECKING:
@@ -112,10 +113,14 @@ def _differential(dataset: Dataset, table: Table, numbers: list[int], robust: bo
     for column in numbers:
         if n_levels[column] == 1:
             raise _no_finite_entropy(f"{dataset.describe(column)} is constant")
+        if table.profile(column).n_missing:
+            raise _no_finite_entropy(f"{dataset.describe(column)} has gaps, taken as one value")
     if d > 1:
         _refuse_dependent(dataset, numbers)
 
     log_units = sum(map(table.log_unit, numbers))
+    if (on_grid := _entropy_on_grid(dataset, table, numbers)) is not None:
+        return on_grid + log_units
     stretches = {column: _stretch(table, column) if robust and d > 1 else 1 for column in numbers}
     if min(n_levels.values()) < table.n_rows or max(stretches.values()) > 1:
         values = np.array([table.scaled(column) for column in range(table.n_columns)])
@@ -137,6 +142,20 @@ def _differential(dataset: Dataset, table: Table, numbers: list[int], robust: bo
     else:
         log_ball = d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1)
     return digamma_terms + log_ball + d * float(np.log(radii).sum()) / len(radii) + log_units
+
+
+def _entropy_on_grid(dataset: Dataset, table: Table, numbers: list[int]) -> float | None:
+    """The entropy of the scaled values if they fill a regular grid without repeats, or None."""
+    if dataset.settings.theiler or not all(
+        table.is_evenly_spaced(column) or table.profile(column).n_levels == 2 for column in numbers
+    ):
+        return None
+    labels: list[Levels] = [table.levels(column) for column in dataset.arguments[0].labels]
+    classes = reduce(joint_levels, labels or [np.zeros(table.n_rows, dtype=np.int32)])
+    columns: list[tuple[Floats, Levels]] = [
+        (table.scaled(column), table.levels(column)) for column in numbers
+    ]
+    return grid_entropy(columns, classes, dataset.settings.k)
 
 
 def _stretch(table: Table, column: int) -> float:

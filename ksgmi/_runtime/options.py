@@ -17,7 +17,7 @@ Neighbours = int | Literal["auto"]
 Algorithm = Literal[1, 2]
 Scale = Literal["normal", "standard"] | None
 Norm = Literal["max", "euclidean"]
-NanPolicy = Literal["omit", "raise"]
+NanPolicy = Literal["omit", "category", "raise"]
 Duplicates = Literal["auto", "keep", "drop"]
 Window = int | Literal["auto"]
 Nats = TypeVar("Nats", float, NDArray[np.float64])
@@ -39,8 +39,8 @@ class Options(TypedDict, total=False):
         Replace each column by its normal scores, by its z-scores, or leave it as it is.
     norm : {"max", "euclidean"}
         The norm within a vector variable.
-    nan_policy : {"omit", "raise"}
-        Leave out incomplete rows pair by pair, or refuse missing values.
+    nan_policy : {"omit", "category", "raise"}
+        Leave out incomplete rows pair by pair, take a gap as a value of its own, or refuse gaps.
     duplicates : {"auto", "keep", "drop"}
         Count copied records once and warn, keep all rows, or count every distinct row once.
     theiler : int
@@ -170,7 +170,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "algorithm": lambda name, value: check_choice(name, value, 1, 2),
     "scale": lambda name, value: check_choice(name, value, "normal", "standard", None),
     "norm": lambda name, value: check_choice(name, value, "max", "euclidean"),
-    "nan_policy": lambda name, value: check_choice(name, value, "omit", "raise"),
+    "nan_policy": lambda name, value: check_choice(name, value, "omit", "category", "raise"),
     "duplicates": lambda name, value: check_choice(name, value, "auto", "keep", "drop"),
     "theiler": lambda name, value: check_integer(name, value, 0),
     "base": check_base,

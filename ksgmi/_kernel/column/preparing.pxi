@@ -1,6 +1,6 @@
 # From the caller's memory to columns that are ranked and, where they are complete, scaled.
 #
-# Uses: arena, workers, ranking, scaling.
+# Uses: arena, workers, ranking, subsets, scaling.
 
 cdef enum:
     ROWS_PER_READ = 32
@@ -12,13 +12,21 @@ cdef struct Source:
     # A column of float64 or float32 in the caller's memory. The stride is in bytes.
     const char* data
     Py_ssize_t stride
-    bint is_float32
+    bint is_float32, gaps_are_values
 
 
 cdef struct Preparation:
     Column* columns  # with `n_rows` and `is_label` set
     const Source* sources
     Py_ssize_t n_columns, per_step
+    Scale scale
+    const NormalScores* known
+
+
+cdef struct Selection:
+    Column* columns
+    const int32_t* rows
+    Py_ssize_t n_rows
     Scale scale
     const NormalScores* known
 
@@ -55,21 +63,52 @@ cdef void prepare_some(void* context, Py_ssize_t step, Worker* worker) noexcept 
         read_sources(sources, count, n_rows, values)
     cdef Mark mark = worker.scratch.top
     for index in range(count):
-        prepare_column(
-            &preparation.columns[first + index], values + index * n_rows, preparation, worker
-        )
+        prepare_column(first + index, values + index * n_rows, preparation, worker)
         worker.scratch.top = mark
 
 
 cdef void prepare_column(
-    Column* column, const double* values, const Preparation* preparation, Worker* worker
+    Py_ssize_t index, const double* values, const Preparation* preparation, Worker* worker
 ) noexcept nogil:
-    cdef Scale scale = preparation.scale
-    rank_column(column, values, scale != NORMAL and not column.is_label, worker)
+    cdef Column* column = &preparation.columns[index]
+    rank_column(column, values, preparation.scale != NORMAL and not column.is_label, worker)
+    if preparation.sources[index].gaps_are_values and not failed(&worker.scratch):
+        add_gap_level(column, worker)
+    scale_if_complete(column, preparation.scale, preparation.known, worker)
+
+
+cdef void scale_if_complete(
+    Column* column, Scale scale, const NormalScores* known, Worker* worker
+) noexcept nogil:
+    """A column with gaps has other rows in each estimate, and is scaled there."""
     if failed(&worker.scratch) or is_unscalable(column):
         return
     if column.n == column.n_rows and needs_scaling(column) and not shares_scores(column, scale):
-        scale_column(column, scale, preparation.known, &worker.store, worker)
+        scale_column(column, scale, known, &worker.store, worker)
+
+
+cdef void take_columns(
+    Column* columns, Py_ssize_t n_columns, const int32_t* rows, Py_ssize_t n_rows, Scale scale,
+    const NormalScores* known, Worker* worker,
+) noexcept nogil:
+    """Replace prepared columns by what `prepare_columns` would make of some of their rows.
+
+    O(rows + levels) for each column.
+    """
+    cdef Selection selection = Selection(columns, rows, n_rows, scale, known)
+    parallel_for(take_column, &selection, n_columns, 8.0 * n_rows, worker)
+
+
+cdef void take_column(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
+    cdef const Selection* selection = <const Selection*>context
+    cdef Column* column = &selection.columns[index]
+    cdef Column old = column[0]
+    take_rows(column, selection.rows, selection.n_rows, &worker.store, worker)
+    if old.has_gap_level and not column.has_gap_level:
+        if old.rank[selection.rows[0]] >= count_values(&old):  # only gaps are left
+            column.n = 0
+            mark_tie_free(column)
+    scale_if_complete(column, selection.scale, selection.known, worker)
 
 
 cdef inline bint is_contiguous(Source source) noexcept nogil:

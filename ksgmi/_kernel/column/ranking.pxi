@@ -27,7 +27,9 @@ cdef struct Column:
     int32_t* level_start
     Py_ssize_t smallest_level, largest_level  # in rows
     double* raw  # unscaled values by place; NULL where only the order matters
-    bint is_label, has_infinity
+    bint is_label, has_minus_infinity, has_plus_infinity
+    bint has_gap_level  # the missing rows are the last level instead, and count in `n`
+    bint is_evenly_spaced  # known once scaled, and never for normal scores
     const Marginal* marginal  # NULL until scaled
     double log_unit  # of what scaling divided the values by
     const Grid* grid  # for normal scores without ties
@@ -39,11 +41,26 @@ cdef inline Py_ssize_t level_at(const Column* column, Py_ssize_t place) noexcept
     return column.level[place] if column.level else min(place, column.n)
 
 
+cdef inline Py_ssize_t first_place(const Column* column, Py_ssize_t level) noexcept nogil:
+    """The place at which a level starts."""
+    return column.level_start[level] if column.level else level
+
+
 cdef inline Py_ssize_t level_size(const Column* column, Py_ssize_t level) noexcept nogil:
     """The number of rows in a level; for level `n_levels`, of missing rows."""
     if column.level:
         return column.level_start[level + 1] - column.level_start[level]
     return 1 if level < column.n else column.n_rows - column.n
+
+
+cdef inline Py_ssize_t count_values(const Column* column) noexcept nogil:
+    """The number of rows that are not missing, whether or not the others form a level."""
+    return column.n - (level_size(column, column.n_levels - 1) if column.has_gap_level else 0)
+
+
+cdef inline bint has_infinity(const Column* column) noexcept nogil:
+    """Whether any value is infinite."""
+    return column.has_minus_infinity or column.has_plus_infinity
 
 
 cdef inline uint64_t sort_key(double value) noexcept nogil:
@@ -89,7 +106,7 @@ cdef void rank_column(
 
     cdef double* raw
     if keep_raw or n_collisions:
-        raw = new_reals(&worker.store if keep_raw else &worker.scratch, n)
+        raw = new_reals(&worker.store if keep_raw else &worker.scratch, n_rows)
         if not raw:
             return
         for place in range(n):
@@ -103,7 +120,8 @@ cdef void rank_column(
         column.raw = raw if keep_raw else NULL
     invert(order, rank, n_rows, worker)
     if n and not column.is_label:
-        column.has_infinity = isinf(values[order[0]]) or isinf(values[order[n - 1]])
+        column.has_minus_infinity = values[order[0]] == -INFINITY
+        column.has_plus_infinity = values[order[n - 1]] == INFINITY
 
 
 cdef void invert(
@@ -176,6 +194,23 @@ cdef void find_ties(Column* column, const Coordinate* ascending, Arena* arena) n
         largest = max(largest, start[place + 1] - start[place])
     column.level, column.level_start, column.n_levels = level, start, n_levels
     column.smallest_level, column.largest_level = smallest, largest
+
+
+cdef void add_gap_level(Column* column, Worker* worker) noexcept nogil:
+    """Make a ranked column's missing rows its last level, unless all or none are. O(n)."""
+    cdef Py_ssize_t n_values = column.n, place
+    if not 0 < n_values < column.n_rows:
+        return
+    cdef int32_t* levels = new_ints(&worker.scratch, column.n_rows)
+    if not levels:
+        return
+    for place in range(column.n_rows):
+        levels[place] = level_at(column, place)
+    if column.raw:
+        for place in range(n_values, column.n_rows):
+            column.raw[place] = NAN
+    column.n, column.has_gap_level = column.n_rows, True
+    find_ties(column, <const int32_t*>levels, &worker.store)
 
 
 cdef uint64_t fingerprint(const Column* column) noexcept nogil:

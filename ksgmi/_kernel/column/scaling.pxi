@@ -1,6 +1,6 @@
 # From ranks to the values between which distances are measured.
 #
-# Uses: numbers, arena, workers, marginal, grid, ranking.
+# Uses: numbers, arena, workers, marginal, grid, ranking, dither.
 
 cdef enum Scale:
     NORMAL
@@ -10,10 +10,9 @@ cdef enum Scale:
 cdef extern from * nogil:
     # Unscaled data is shrunk by a power of two, which changes no result and keeps it below FAR.
     const double SHRINK "0x1p-5"
-    # Ties spread over this part of the smallest gap, or as far as it takes to tell them apart.
-    const double DITHER_PER_GAP "0x1p-24"
-    const double DITHER_PER_TIE "0x1p-50"
-    const double PER_32_BITS "0x1p-32"
+    const double LARGEST_SCALED "0x1p1020"
+    # A gap level lies this many ranges above the values. Farther would cost its dither precision.
+    const double GAP_LEVEL_RANGES "0x1p12"
 
 
 cdef struct NormalScores:
@@ -55,12 +54,12 @@ cdef NormalScores* new_normal_scores(Py_ssize_t n, Arena* arena, Worker* worker)
 
 cdef inline bint shares_scores(const Column* column, Scale scale) noexcept nogil:
     """Whether a column's scaled values are the plain normal scores of its length."""
-    return scale == NORMAL and not column.level
+    return scale == NORMAL and not column.level and not column.has_gap_level
 
 
 cdef inline bint is_unscalable(const Column* column) noexcept nogil:
     """Whether a column has infinities under a scale that needs finite values."""
-    return column.raw != NULL and column.has_infinity
+    return column.raw != NULL and has_infinity(column)
 
 
 cdef inline bint needs_scaling(const Column* column) noexcept nogil:
@@ -75,26 +74,40 @@ cdef double write_scaled(
 
     `known` is NULL, or normal scores for as many rows, which saves computing most of them.
     """
-    cdef Py_ssize_t n = column.n, start, end = 0, level, place
-    cdef const double* raw = column.raw
-    cdef double score, median
-    if scale == STANDARD:
-        return standardize(raw, n, values)
-    if scale == UNSCALED:
-        # Ties need spare precision for their dither, which a large offset would use up.
-        median = raw[n // 2] * SHRINK if column.level else 0
+    cdef Py_ssize_t n = count_values(column), place
+    cdef double log_unit = NAN, median, gap_value
+    if column.n_levels - column.has_gap_level == 1:
+        memset(values, 0, n * sizeof(double))
+    elif scale == NORMAL:
+        write_normal_scores(column, n, known if n == column.n else NULL, values)
+    elif scale == STANDARD:
+        log_unit = standardize(column.raw, n, values)
+    else:
+        # A dither needs spare precision, which a large offset would use up.
+        median = column.raw[n // 2] * SHRINK if column.level or column.is_evenly_spaced else 0
         for place in range(n):
-            values[place] = raw[place] * SHRINK - median
-        return -log(SHRINK)
+            values[place] = column.raw[place] * SHRINK - median
+        log_unit = -log(SHRINK)
+    if column.has_gap_level:
+        gap_value = values[n - 1] + GAP_LEVEL_RANGES * ((values[n - 1] - values[0]) or 1)
+        for place in range(n, column.n):
+            values[place] = min(gap_value, LARGEST_SCALED)
+    return log_unit
+
+
+cdef void write_normal_scores(
+    const Column* column, Py_ssize_t n, const NormalScores* known, double* values
+) noexcept nogil:
+    cdef Py_ssize_t start, end = 0, level, place
+    cdef double score
     if known:
         memcpy(values, known.marginal.values, n * sizeof(double))
-    for level in range(column.n_levels):
+    for level in range(column.n_levels - column.has_gap_level):
         start, end = end, end + level_size(column, level)
         if not known or end - start > 1:
             score = normal_score(start, end, n)
             for place in range(start, end):
                 values[place] = score
-    return NAN
 
 
 cdef double standardize(const double* raw, Py_ssize_t n, double* values) noexcept nogil:
@@ -125,57 +138,26 @@ cdef void scale_column(
     cdef Marginal* marginal = new_marginal(arena, column.n)
     if not marginal:
         return
+    column.is_evenly_spaced = scale != NORMAL and has_even_gaps(column)
     column.log_unit = write_scaled(column, scale, known, marginal.values)
+    if column.is_evenly_spaced:
+        jitter(column, marginal.values)
     if column.level and not stopped(worker, 5.0 * column.n):
         dither(column, marginal.values, worker)
-    if stopped(worker, 5.0 * column.n):
-        return
+    if not stopped(worker, 5.0 * column.n):
+        set_marginal(column, marginal, arena)
+
+
+cdef void jitter_column(Column* column, Arena* arena) noexcept nogil:
+    """Give a scaled column a marginal of its own, whose values without ties are jittered. O(n)."""
+    cdef Marginal* marginal = new_marginal(arena, column.n)
+    if marginal:
+        memcpy(marginal.values, column.marginal.values, column.n * sizeof(double))
+        jitter(column, marginal.values)
+        set_marginal(column, marginal, arena)
+
+
+cdef void set_marginal(Column* column, Marginal* marginal, Arena* arena) noexcept nogil:
     keep_increasing(marginal.values, column.n)
     index_marginal(marginal, column.level_start, column.n_levels, arena)
-    column.marginal = marginal
-
-
-cdef void dither(Column* column, double* values, Worker* worker) noexcept nogil:
-    """Spread each run of ties over a tiny interval, in an order drawn from the column's ranks."""
-    cdef const int32_t* level_start = column.level_start
-    cdef uint64_t stream = scramble(fingerprint(column))
-    cdef Py_ssize_t level, start, size
-    cdef double smallest_gap = INFINITY, below = -INFINITY, value, room, width
-    for level in range(1, column.n_levels):
-        start = level_start[level]
-        smallest_gap = min(smallest_gap, values[start] - values[start - 1])
-    for level in range(column.n_levels):
-        start, size = level_start[level], level_start[level + 1] - level_start[level]
-        value = values[start]
-        if size > 1 and not stopped(worker, 4.0 * size):
-            room = min(value - below, values[start + size] - value) / 4
-            width = max(smallest_gap * DITHER_PER_GAP, size * fabs(value) * DITHER_PER_TIE)
-            spread_run(
-                values + start, column.order + start, size, min(width, room),
-                stream + start * GOLDEN_GAMMA,
-            )
-        below = value
-    invert(column.order, column.rank, column.n, worker)
-
-
-cdef inline void spread_run(
-    double* values, int32_t* rows, Py_ssize_t size, double width, uint64_t stream
-) noexcept nogil:
-    """Shuffle the rows, and put each at a random point of its own equal share of the width."""
-    cdef double centre = values[0], share = width / size, offset = -size / 2.0
-    cdef Py_ssize_t member, other
-    cdef uint64_t bits
-    for member in range(size):
-        bits = random_bits(stream, member)
-        values[member] = centre + share * (offset + <uint32_t>bits * PER_32_BITS)
-        offset += 1
-        other = random_below(bits >> 32, member + 1)
-        rows[member], rows[other] = rows[other], rows[member]
-
-
-cdef void keep_increasing(double* values, Py_ssize_t n) noexcept nogil:
-    """Part any values that rounding has merged, so that no distance is zero."""
-    cdef Py_ssize_t place
-    for place in range(1, n):
-        if values[place] <= values[place - 1]:
-            values[place] = nextafter(values[place - 1], INFINITY)
+    column.marginal, column.grid = marginal, NULL

@@ -3,18 +3,17 @@
 # Uses: numbers, arena, workers, ranking.
 
 cdef void take_rows(
-    Column* column, const int32_t* rows, Py_ssize_t n_rows, Worker* worker
+    Column* column, const int32_t* rows, Py_ssize_t n_rows, Arena* arena, Worker* worker
 ) noexcept nogil:
     """Replace a column by the listed rows, ranked as if they had been passed alone.
 
-    Rows may repeat and come in any order. The result is unscaled and in scratch memory. O(rows +
-    levels).
+    Rows may repeat and come in any order. The result is unscaled and allocated from `arena`.
+    O(rows + levels).
     """
-    cdef Arena* arena = &worker.scratch
     cdef Column old = column[0]
     cdef Py_ssize_t row, level, place
-    cdef int32_t* next_place = new_ints(arena, old.n_levels + 2)
-    cdef int32_t* level_by_place = new_ints(arena, n_rows)
+    cdef int32_t* next_place = new_ints(&worker.scratch, old.n_levels + 2)
+    cdef int32_t* level_by_place = new_ints(&worker.scratch, n_rows)
     if not reallocate(column, n_rows, arena):
         return
     memset(next_place, 0, (old.n_levels + 2) * sizeof(int32_t))
@@ -23,6 +22,10 @@ cdef void take_rows(
             return
         column.rank[row] = level_at(&old, old.rank[rows[row]])
         next_place[column.rank[row] + 1] += 1
+    cdef Py_ssize_t n_value_levels = old.n_levels - old.has_gap_level
+    column.has_minus_infinity &= next_place[1] > 0
+    column.has_plus_infinity &= next_place[n_value_levels] > 0
+    column.has_gap_level &= 0 < next_place[old.n_levels] < n_rows
     for level in range(old.n_levels):
         next_place[level + 1] += next_place[level]
     column.n = next_place[old.n_levels]
@@ -64,6 +67,7 @@ cdef void filter_rows(
         if raw:
             raw[kept] = old.raw[place]
         kept += row >= 0
+    column.has_gap_level = old.has_gap_level and new_number[old.order[old.n - 1]] >= 0
     invert(order, column.rank, n_rows, worker)
     mark_tie_free(column)
 
@@ -74,8 +78,31 @@ cdef bint reallocate(Column* column, Py_ssize_t n_rows, Arena* arena) noexcept n
     column.order = new_ints(arena, n_rows + 1)
     column.rank = new_ints(arena, n_rows)
     column.raw = new_reals(arena, n_rows + 1) if column.raw else NULL
-    column.marginal, column.grid = NULL, NULL
+    column.marginal, column.grid, column.is_evenly_spaced = NULL, NULL, False
     return not failed(arena)
+
+
+cdef void pool_single_rows(Column* column, Worker* worker) noexcept nogil:
+    """Join the levels of one row each into a last level, in a complete column of labels. O(n)."""
+    cdef Column old = column[0]
+    cdef Py_ssize_t n = old.n, row, place, level, end = 0
+    cdef int32_t* levels = new_ints(&worker.scratch, n)
+    if not reallocate(column, n, &worker.scratch):
+        return
+    for place in range(n):
+        level = level_at(&old, place)
+        if level_size(&old, level) > 1:
+            column.order[end], levels[end] = old.order[place], level
+            end += 1
+    for row in range(n):
+        if stopped_at(worker, row):
+            return
+        if level_size(&old, level_at(&old, old.rank[row])) == 1:
+            column.order[end], levels[end] = row, old.n_levels
+            end += 1
+    column.has_gap_level = False
+    invert(column.order, column.rank, n, worker)
+    find_ties(column, <const int32_t*>levels, &worker.scratch)
 
 
 cdef void shuffle_rows(Column* column, uint64_t seed, Worker* worker) noexcept nogil:

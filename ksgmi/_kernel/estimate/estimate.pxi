@@ -1,6 +1,6 @@
 # From a list of prepared columns to a number.
 #
-# Uses: numbers, arena, workers, ranking, subsets, sample, pair, terms.
+# Uses: numbers, arena, workers, ranking, subsets, scaling, sample, pair, terms.
 
 cdef struct Task:
     # The columns are those of each variable in turn, and then those of the condition.
@@ -18,7 +18,8 @@ cdef struct Estimate:
 
 
 cdef bint load_sample(
-    Sample* sample, const Task* task, const Parameters* parameters, Worker* worker
+    Sample* sample, const Task* task, const Parameters* parameters, bint pools_labels,
+    Worker* worker,
 ) noexcept nogil:
     cdef Py_ssize_t n_rows = task.table[task.columns[0]].n_rows, n_columns = 0, variable, index
     for variable in range(task.n_variables + 1):
@@ -33,9 +34,9 @@ cdef bint load_sample(
             columns[index] = task.table[task.columns[index]]
             columns[index].variable = variable
             if task.source_rows and variable == 0:
-                take_rows(&columns[index], task.source_rows, n_rows, worker)
+                take_rows(&columns[index], task.source_rows, n_rows, &worker.scratch, worker)
             index += 1
-    if failed(&worker.scratch) or not reduce_sample(sample, worker):
+    if failed(&worker.scratch) or not reduce_sample(sample, pools_labels, worker):
         return False
     if task.seed:
         for index in range(sample.n_columns):
@@ -63,7 +64,8 @@ cdef Estimate estimate_task(
     cdef Tally tally = Tally(0, 0, 0)
     cdef Terms terms
     cdef Py_ssize_t row
-    if not load_sample(&sample, task, parameters, worker):
+    # Standard scores are for scikit-learn's numbers, and it leaves out the labels seen once.
+    if not load_sample(&sample, task, parameters, parameters.scale != STANDARD, worker):
         return Estimate(NAN, sample.n)
     if sample.n_variables < 2:
         if local:
@@ -77,6 +79,7 @@ cdef Estimate estimate_task(
             worker,
         )
     elif window_leaves_neighbours(&sample):
+        jitter_if_wide(&sample, &worker.scratch)
         compute_terms(&terms, &sample, worker)
         if not failed(&worker.scratch):
             tally_terms(&terms, &tally, local)
@@ -122,7 +125,9 @@ cdef Estimate measure_radii(
     cdef Terms terms
     cdef Tally tally = Tally(0, 0, 0)
     cdef Py_ssize_t row
-    if not load_sample(&sample, task, parameters, worker) or not window_leaves_neighbours(&sample):
+    if not load_sample(&sample, task, parameters, False, worker):
+        return Estimate(NAN, 0)
+    if not window_leaves_neighbours(&sample):
         return Estimate(NAN, 0)
     start_terms(&terms, &sample, worker)
     if failed(&worker.scratch) or not terms.joint.n_numbers:

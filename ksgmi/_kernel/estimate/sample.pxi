@@ -86,7 +86,7 @@ cdef void keep_rows(Sample* sample, int32_t* keep, Worker* worker) noexcept nogi
         if failed(&worker.scratch):
             return
         if column.level:
-            take_rows(column, rows, n, worker)
+            take_rows(column, rows, n, &worker.scratch, worker)
         else:
             filter_rows(column, keep, n, worker)
     if sample.rows:
@@ -132,12 +132,14 @@ cdef bint may_have_lone_rows(const Sample* sample, Py_ssize_t variable) noexcept
     return False
 
 
-cdef void drop_lone_rows(Sample* sample, Worker* worker) noexcept nogil:
-    """Leave out each row that is alone in its class, for any one variable and the condition."""
+cdef void drop_lone_rows(
+    Sample* sample, Py_ssize_t first_variable, Py_ssize_t end_variable, Worker* worker
+) noexcept nogil:
+    """Leave out each row that is alone in its class, in the space of any of some variables."""
     cdef int32_t* keep = NULL
     cdef Py_ssize_t variable, row
     cdef Space space
-    for variable in range(sample.n_variables):
+    for variable in range(first_variable, end_variable):
         if may_have_lone_rows(sample, variable):
             space = space_of(sample, variable, NULL, worker)
             if not keep:
@@ -148,6 +150,19 @@ cdef void drop_lone_rows(Sample* sample, Worker* worker) noexcept nogil:
                 keep[row] &= space.classes.size[space.classes.group[row]] > 1
     if keep:
         keep_rows(sample, keep, worker)
+
+
+cdef bint pool_rare_labels(Sample* sample, Worker* worker) noexcept nogil:
+    """Pool each variable's labels that are seen once. Return False if a column has no others."""
+    cdef Py_ssize_t index
+    cdef Column* column
+    for index in range(sample.n_columns):
+        column = &sample.columns[index]
+        if column.is_label and column.variable < sample.n_variables and column.smallest_level == 1:
+            if not column.level or failed(&worker.scratch):
+                return False
+            pool_single_rows(column, worker)
+    return True
 
 
 cdef void drop_constant_columns(Sample* sample) noexcept nogil:
@@ -206,18 +221,38 @@ cdef void gather_times(Sample* sample, Arena* arena) noexcept nogil:
     sample.times = times
 
 
-cdef bint reduce_sample(Sample* sample, Worker* worker) noexcept nogil:
+cdef bint reduce_sample(Sample* sample, bint pools_labels, Worker* worker) noexcept nogil:
     """Reduce a sample to its usable rows and columns, scaled. Tell whether enough rows are left.
 
-    O(n) for each column if any row goes, and otherwise O(1).
+    Rows that are alone in the condition's class go. So do those alone in a variable's, unless
+    `pools_labels`. O(n) for each column if any row goes, and otherwise O(1).
     """
+    cdef Py_ssize_t condition = sample.n_variables
     drop_incomplete_rows(sample, worker)
     if not failed(&worker.scratch) and sample.n > sample.parameters.k:
-        drop_lone_rows(sample, worker)
+        if pools_labels:
+            drop_lone_rows(sample, condition, condition + 1, worker)
+        else:
+            drop_lone_rows(sample, 0, condition, worker)
     if failed(&worker.scratch) or sample.n <= sample.parameters.k:
+        return False
+    if pools_labels and not pool_rare_labels(sample, worker) or failed(&worker.scratch):
         return False
     drop_constant_columns(sample)
     scale_columns(sample, worker)
     if sample.parameters.theiler:
         gather_times(sample, &worker.scratch)
     return not failed(&worker.scratch)
+
+
+cdef void jitter_if_wide(Sample* sample, Arena* arena) noexcept nogil:
+    """Jitter the columns if there are so many that their equal distances would matter. O(d n).
+
+    Normal scores are the same values in every column. Distances then often tie with the radius,
+    which adds about 2 d / n² nats. The jitter starts where that passes 0.01.
+    """
+    cdef Py_ssize_t index
+    if 200 * (sample.n_columns - 4) > sample.n * sample.n:
+        for index in range(sample.n_columns):
+            if sample.columns[index].marginal and not failed(arena):
+                jitter_column(&sample.columns[index], arena)

@@ -6,7 +6,7 @@
 # Without a condition n_z is the number of rows. This is Kraskov, Stögbauer and Grassberger (2004),
 # Frenzel and Pompe (2007) and, when one variable is a label, Ross (2014).
 #
-# Uses: numbers, arena, workers, partition, space, sample, radii, counts.
+# Uses: numbers, arena, workers, scaling, partition, space, sample, radii, counts.
 
 cdef enum Role:
     SEARCHED
@@ -71,6 +71,11 @@ cdef void compute_terms(Terms* terms, const Sample* sample, Worker* worker) noex
     start_terms(terms, sample, worker)
     if failed(arena):
         return
+    if terms.joint.n_labels and not has_labels_outside_condition(sample):
+        # With a whole class as its neighbours, a row would score 0 whatever the data.
+        for row in range(n):
+            if 1 < terms.n_neighbours[row] == terms.counts[row] - 1:
+                terms.n_neighbours[row] //= 2
     for row in range(n):
         terms.values[row] = psi(terms.n_neighbours[row])
     find_copied(terms, worker)
@@ -92,6 +97,14 @@ cdef void compute_terms(Terms* terms, const Sample* sample, Worker* worker) noex
     add_counts(terms, sample.n_variables, sample.n_variables - 1, worker)
     if terms.n_alone and not failed(arena):
         score_lone_rows(terms, worker)
+
+
+cdef bint has_labels_outside_condition(const Sample* sample) noexcept nogil:
+    cdef Py_ssize_t index
+    for index in range(sample.n_columns):
+        if sample.columns[index].is_label and sample.columns[index].variable < sample.n_variables:
+            return True
+    return False
 
 
 cdef void count_equal(
@@ -165,9 +178,9 @@ cdef void add_counts(
 
 
 cdef void score_lone_rows(Terms* terms, Worker* worker) noexcept nogil:
-    """Score the rows whose labels occur in each variable but never together."""
+    """Score the rows that share their labels with no other, or leave them out."""
     cdef const Sample* sample = terms.sample
-    cdef Py_ssize_t n = sample.n, variable, row
+    cdef Py_ssize_t n = sample.n, n_scored = n - terms.n_alone, variable, row
     cdef int32_t* sizes = new_ints(&worker.scratch, 3 * n)
     cdef Space space
     if sample.n_variables == 2:
@@ -184,8 +197,15 @@ cdef void score_lone_rows(Terms* terms, Worker* worker) noexcept nogil:
             continue
         if sample.n_variables == 2 and sizes[row] > 1 and sizes[n + row] > 1:
             terms.values[row] = lone_term(sizes[row], sizes[n + row], sizes[2 * n + row])
+            n_scored += 1
         else:
-            terms.roles[row] = LEFT_OUT
+            terms.values[row], terms.roles[row] = 0, LEFT_OUT
+
+    # A row that is alone in one variable shows no dependence, but it still counts as a row.
+    if n_scored and sample.n_variables == 2 and sample.parameters.scale != STANDARD:
+        for row in range(n):
+            if terms.roles[row] == LEFT_OUT and sizes[2 * n + row] > 1:
+                terms.roles[row] = ALONE
 
 
 cdef int64_t lone_term(Py_ssize_t mx, Py_ssize_t my, Py_ssize_t mz) noexcept nogil:
