@@ -399,7 +399,7 @@ def test_a_bad_column_leaves_the_others_alone(container):
 
 @pytest.mark.parametrize("container", [dict, pl.DataFrame, pa.table])
 def test_a_column_of_lists_is_a_problem(container):
-    columns = one(container({"a": [1, 2], "b": [[1, 2], [3, 4]]}))
+    (columns,) = read(x=container({"a": [1, 2], "b": [[1, 2], [3, 4]]}))
     assert list(columns.problems) == [1]
     assert_array_equal(columns.values(ALL, True), [[1, NAN], [2, NAN]])
 
@@ -532,7 +532,8 @@ def test_row_counts_must_agree():
         ({}, ValueError, "empty"),
         (pd.DataFrame(index=[0]), ValueError, "empty"),
         (np.array(1.0), ValueError, r"shape \(\)"),
-        (np.zeros((2, 2, 2)), ValueError, r"shape \(2, 2, 2\)"),
+        (np.zeros((2, 2, 2, 2)), ValueError, r"shape \(2, 2, 2, 2\)"),
+        (np.zeros((2, 2, 0)), ValueError, "empty"),
         ([[[1], [2]]], ValueError, r"shape \(1, 2, 1\)"),
         ([[1, 2], [3]], ValueError, "ragged"),
         ([np.ones(2), np.ones((2, 2))], ValueError, "ragged"),

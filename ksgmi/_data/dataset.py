@@ -67,13 +67,18 @@ class Dataset(NamedTuple):
     settings: Settings
     arguments: tuple[Columns, ...]
     spans: Mapping[str, range]
-    """Each argument's columns. "given" is always there, last, and may be empty."""
+    """Each argument's columns. "given" is always there, last, and may be empty.
+
+    Of a table of vector variables these are only the first columns, which stand for the variables.
+    """
     rows: Rows | None = None
     """The input rows that are in use, or None for all."""
     units: tuple[Units, ...] = ()
     """The ways in which the rows in use belong together, from the fewest units to the most."""
     target: range = range(0)
     """The columns whose gaps are left out even under nan_policy="category"."""
+    further: Tasks | None = None
+    """If there are vector variables, where each column's further ones start, and how many."""
     prepared: Prepared | None = None  # the last field
 
     @property
@@ -87,8 +92,8 @@ class Dataset(NamedTuple):
     @property
     def shared(self) -> range:
         """The columns that every estimate uses: all but those of the tables X and Y."""
-        last_table = self.spans.get("Y") or self.spans.get("X", range(0))
-        return range(last_table.stop, self.n_columns)
+        start = sum(each.n_columns for each in self.arguments if each.argument in _input.TABLES)
+        return range(start, self.n_columns)
 
     @property
     def panel_width(self) -> int:
@@ -114,6 +119,17 @@ class Dataset(NamedTuple):
         starts = [self.spans[each.argument].start for each in self.arguments]
         number = bisect_right(starts, column) - 1
         return self.arguments[number], column - starts[number]
+
+    def columns_of(self, variables: Sequence[int]) -> Sequence[int]:
+        """All the columns of some variables, one variable after another."""
+        if self.further is None:
+            return variables
+        further = self.further[list(variables)].tolist()
+        return [
+            column
+            for first, (start, count) in zip(variables, further, strict=True)
+            for column in (first, *range(start, start + count))
+        ]
 
     def describe(self, column: int) -> str:
         columns, position = self.locate(column)
@@ -157,7 +173,7 @@ class Dataset(NamedTuple):
         ordinal, end = self.settings.scale == "normal", 0
         for columns in self.arguments:
             span = self.spans[columns.argument]
-            start, end = end, bisect_left(selection, span.stop, end)
+            start, end = end, bisect_left(selection, span.start + columns.n_columns, end)
             if start == end:
                 continue
             low, high = selection[start] - span.start, selection[end - 1] + 1 - span.start
@@ -253,14 +269,26 @@ def read(settings: Settings, groups: Any = None, **data: Any) -> Dataset:
         arguments, names = arguments[:-1], arguments[-1]
     spans, end = {}, 0
     for columns in arguments:
-        spans[columns.argument] = range(end, end := end + columns.n_columns)
+        spans[columns.argument] = range(end, end + columns.n_variables)
+        end += columns.n_columns
         for position, doubt in columns.notes.items():
             note_about(_DOUBTFUL_LABELS, f"{columns.describe(position)} {doubt}")
     spans.setdefault("given", range(end, end))
     units = () if groups is None else (named_units(names, end),)
-    dataset = Dataset(settings, arguments, spans, units=units)
+    dataset = Dataset(settings, arguments, spans, units=units, further=_further(arguments, spans))
     require_rows(dataset, f"{arguments[0].argument} has")
     return dataset
+
+
+def _further(arguments: Sequence[Columns], spans: Mapping[str, range]) -> Tasks | None:
+    further = None
+    for columns in arguments:
+        if columns.further is not None:
+            if further is None:
+                further = np.zeros((spans["given"].stop, 2), dtype=np.int32)
+            span = spans[columns.argument]
+            further[span] = np.c_[span.start + columns.further[:-1], np.diff(columns.further)]
+    return further
 
 
 def require_rows(dataset: Dataset, subject: str) -> None:

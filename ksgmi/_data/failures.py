@@ -63,8 +63,10 @@ def noting_failures(
             tasks = scored.tasks[failed]
             new = sorted(set(np.unique(tasks).tolist()) - examined)
             examined.update(new)
-            for selection in dataset.split(new):
-                causes |= faults(dataset, selection)
+            found: dict[int, str] = {}
+            for selection in dataset.split(sorted(dataset.columns_of(new))):
+                found |= faults(dataset, selection)
+            causes |= {v: found[c] for v in new for c in dataset.columns_of([v]) if c in found}
             unexplained = tasks[~np.isin(tasks, list(causes)).any(axis=1)]
             n_unexplained += len(unexplained)
             for task in unexplained[: MOST_LISTED - len(examples)].tolist():

@@ -41,7 +41,7 @@ def names_of(columns: Columns, positions: NDArray[np.integer[Any]]) -> NDArray[A
     """The names of some columns, or their positions where they have none."""
     if columns.names is None:
         return positions.astype(np.intp)
-    return np.fromiter(columns.names, dtype=object, count=columns.n_columns).take(positions)
+    return np.fromiter(columns.names, dtype=object, count=columns.n_variables).take(positions)
 
 
 def labelled(values: Floats, index: Any) -> Floats | pd.Series[float]:

@@ -3,10 +3,11 @@
 `reading` picks a reader for each argument: `arrays`, `pandas_data`, `arrow_data` or `xarray_data`.
 Each returns `Columns`, which converts on demand (`floats`). Columns of differing types are joined
 by `tables`, and those without a useful dtype are identified by `objects`, `labels` and `text`.
+`blocks` groups columns into vector variables.
 """
 
 from .columns import Columns
 from .marking import categorical
-from .reading import read
+from .reading import TABLES, read
 
-__all__ = ["Columns", "categorical", "read"]
+__all__ = ["TABLES", "Columns", "categorical", "read"]

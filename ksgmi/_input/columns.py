@@ -47,6 +47,17 @@ class Columns:
     """What is doubtful about a column that is still scored, as a phrase like those above."""
     sparse: bool = False
     """Whether all the values at once might not fit in memory."""
+    further: NDArray[np.intp] | None = None
+    """For vector variables: variable j is column j, and those from further[j] to further[j + 1]."""
+
+    @property
+    def n_variables(self) -> int:
+        """What names, positions and a batch's results count."""
+        return self.n_columns if self.further is None else len(self.further) - 1
+
+    def columns_of(self, variable: int) -> list[int]:
+        others = () if self.further is None else range(*self.further[variable : variable + 2])
+        return [variable, *others]
 
     def values(self, columns: Selection, ordinal: bool) -> Floats:
         """Return some columns as a 2-D float64 or float32 array, with NaN for missing values.
@@ -65,7 +76,7 @@ class Columns:
         return np.isin(np.arange(self.n_columns)[columns], list(positions))
 
     def find(self, keys: Iterable[Any]) -> Iterator[list[int]]:
-        """Yield the columns that each key picks: those of that name, or else that position."""
+        """Yield the variables that each key picks: those of that name, or else that position."""
         named = defaultdict(list)
         for position, name in enumerate(() if self.names is None else self.names):
             named[name].append(position)
@@ -74,8 +85,8 @@ class Columns:
                 yield named[key]
             elif isinstance(key, bool):
                 yield []
-            elif isinstance(key, Integral) and -self.n_columns <= int(key) < self.n_columns:
-                yield [int(key) % self.n_columns]
+            elif isinstance(key, Integral) and -self.n_variables <= int(key) < self.n_variables:
+                yield [int(key) % self.n_variables]
             else:
                 yield []
 
@@ -83,10 +94,12 @@ class Columns:
         """Name a column for a message."""
         if self.ndim == 1:
             return self.argument
+        if self.further is not None and column >= self.n_variables:
+            column = int(self.further.searchsorted(column, "right")) - 1
         name = column if self.names is None else self.names[column]
         if isinstance(name, np.number | np.str_):
             name = name.item()
-        return f"column {name!r} of {self.argument}"
+        return f"{'column' if self.further is None else 'variable'} {name!r} of {self.argument}"
 
 
 class UnreadableError(Exception):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,11 @@ def categorical(data: Any, columns: Hashable | Iterable[Hashable] | None = None)
 
 def mark(table: Columns, keys: tuple[Any, ...] | None) -> Columns:
     """Return `table` with the columns that `keys` picks as labels."""
-    picked = frozenset(range(table.n_columns) if keys is None else _positions(table, keys))
+    picked = frozenset(
+        range(table.n_columns)
+        if keys is None
+        else chain.from_iterable(map(table.columns_of, _positions(table, keys)))
+    )
     problems = {
         position: cause
         for position, cause in table.problems.items()
@@ -95,7 +99,7 @@ def _fetch_apart(
 
 
 def _positions(table: Columns, keys: tuple[Any, ...]) -> list[int]:
-    n_columns = table.n_columns
+    n_columns = table.n_variables
     if keys and all(isinstance(key, bool | np.bool_) for key in keys):
         if len(keys) != n_columns:
             cause = f"has {n_columns} columns, but the mask given to categorical has {len(keys)}"

@@ -16,6 +16,7 @@ from .arrays import (
     read_sparse,
     single_column,
 )
+from .blocks import as_variables, read_blocks, select
 from .columns import Columns, UnreadableError, check_shape
 from .imported import is_instance
 from .marking import Marked, mark
@@ -23,13 +24,16 @@ from .rows import match_rows
 from .tables import read_table
 from .xarray_data import read_xarray, rows_first
 
+# The arguments that hold many variables, which can then be vectors.
+TABLES = ("X", "Y")
+
 
 def read(**arguments: Any) -> list[Columns]:
     """Read the data arguments of one call, in order and with their rows matched."""
     tables = []
     for argument, data in rows_first(arguments).items():
         try:
-            columns = _read_any(data, argument)
+            columns = _read_any(data, argument, argument in TABLES)
         except UnreadableError as error:
             raise error.public_type(f"{argument} {error}") from None
         columns.argument = argument
@@ -38,11 +42,11 @@ def read(**arguments: Any) -> list[Columns]:
     return tables
 
 
-def _read_any(data: Any, argument: str) -> Columns:
-    if type(data) is np.ndarray:
+def _read_any(data: Any, argument: str, is_table: bool = False) -> Columns:
+    if type(data) is np.ndarray and data.ndim < 3:
         return read_array(data)
     if isinstance(data, Marked):
-        return mark(_read_any(data.data, argument), data.columns)
+        return mark(_read_any(data.data, argument, is_table), data.columns)
     if is_instance(data, "pandas", "DataFrame", "Series", "Index") or is_instance(
         data, "pandas.api.extensions", "ExtensionArray"
     ):
@@ -60,29 +64,32 @@ def _read_any(data: Any, argument: str) -> Columns:
     if is_instance(data, "scipy.sparse", "spmatrix", "sparray"):
         return read_sparse(data)
     if is_instance(data, "xarray", "DataArray"):
-        return read_xarray(data)
+        return read_xarray(data, is_table)
     if is_instance(data, "xarray", "Dataset"):
-        return _read_mapping(data, argument)
+        return _read_mapping(data, argument, is_table)
     if hasattr(data, "__dask_graph__"):
         check_lazy_shape(data)
-        return _read_any(data.compute(), argument)
+        return _read_any(data.compute(), argument, is_table)
     if hasattr(data, "__array__") and not isinstance(data, np.generic):
+        if is_table and getattr(data, "ndim", None) == 3:
+            return read_blocks(np.asanyarray(data))
         return read_array_like(data)
     if isinstance(data, Mapping):
-        return _read_mapping(data, argument)
+        return _read_mapping(data, argument, is_table)
     if isinstance(data, Sequence) and not isinstance(data, str | bytes):
         return read_sequence(data)
     raise UnreadableError(_refusal(data))
 
 
-def _read_mapping(data: Mapping[Any, Any], argument: str) -> Columns:
-    """Read a dict of columns, whose rows are matched as those of arguments are."""
+def _read_mapping(data: Mapping[Any, Any], argument: str, is_table: bool) -> Columns:
+    """Read a dict of columns or blocks, whose rows are matched as those of arguments are."""
     check_shape((len(data),))
     readable: dict[int, Columns] = {}
     errors: dict[int, UnreadableError] = {}
     for position, (name, cells) in enumerate(data.items()):
         try:
-            readable[position] = single_column(_read_any(cells, argument))
+            block = _read_any(cells, argument)
+            readable[position] = block if is_table else single_column(block)
             readable[position].argument = f"column {name!r} of {argument}"
         except UnreadableError as error:
             errors[position] = error
@@ -94,12 +101,19 @@ def _read_mapping(data: Mapping[Any, Any], argument: str) -> Columns:
     parts = list(readable.values())
     match_rows(parts)
 
-    def read_column(position: int) -> Columns:
+    widths = [readable[p].n_columns if p in readable else 1 for p in range(len(names))]
+    places = [
+        (position, column) for position, width in enumerate(widths) for column in range(width)
+    ]
+
+    def read_column(place: int) -> Columns:
+        position, column = places[place]
         if position in errors:
             raise errors[position]
-        return readable[position]
+        block = readable[position]
+        return block if block.n_columns == 1 else select(block, np.array([column]))
 
-    table = read_table((parts[0].n_rows, len(names)), read_column)
+    table = as_variables(read_table((parts[0].n_rows, len(places)), read_column), widths)
     table.names = names
     table.index = next((part.index for part in parts if part.index is not None), None)
     table.is_pandas = any(part.is_pandas for part in parts)

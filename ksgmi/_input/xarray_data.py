@@ -6,16 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from .arrays import read_array_like
+from .blocks import read_blocks
 from .columns import Columns
 from .imported import is_instance
 from .marking import Marked
 
 
-def read_xarray(data: Any) -> Columns:
+def read_xarray(data: Any, is_table: bool) -> Columns:
     """Read a DataArray whose first dimension is the rows."""
-    columns = read_array_like(data)
+    columns = read_blocks(data.to_numpy()) if is_table and data.ndim == 3 else read_array_like(data)
     columns.index = data.indexes.get(data.dims[0])
-    if data.ndim == 2:
+    if data.ndim > 1:
         columns.names = data.indexes.get(data.dims[1])
     return columns
 

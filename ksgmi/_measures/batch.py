@@ -70,8 +70,8 @@ def mutual_info_scores(
 
     Parameters
     ----------
-    X : array-like of shape (n, p)
-        Columns of numbers or labels.
+    X : array-like of shape (n, p) or (n, p, d), or dict
+        Columns of numbers or labels. A 3-D array, or a dict of 2-D blocks, holds vector variables.
     y : array-like of shape (n,) or (n, d)
         The target, as one variable.
     given : array-like of shape (n,) or (n, d), optional
@@ -141,8 +141,9 @@ def mutual_info_matrix(
 
     Parameters
     ----------
-    X : array-like of shape (n, p)
-    Y : array-like of shape (n, q), optional
+    X : array-like of shape (n, p) or (n, p, d), or dict
+        As for `mutual_info_scores`.
+    Y : array-like of shape (n, q) or (n, q, d), or dict, optional
     given : array-like of shape (n,) or (n, d), optional
         A condition for all the scores.
     out : ndarray of shape (p, p) or (p, q), optional
@@ -182,7 +183,8 @@ def mutual_info_matrix(
     alike = np.empty(0, dtype=np.intp)
     if Y is None:
         # Columns that only differ in the order of their rows have the same value on the diagonal.
-        if dataset.prepared and given is None and not settings.theiler and not dataset.units:
+        is_plain = not (settings.theiler or settings.auto_theiler or dataset.units)
+        if dataset.prepared and is_plain and dataset.n_columns == len(first):
             alike = np.flatnonzero(dataset.prepared.table.sharing_scores())
         diagonal = np.delete(np.arange(len(first), dtype=np.int32), alike[1:]).repeat(2)
         jobs = chain(_listed_jobs(dataset, diagonal.reshape(-1, 2)), jobs)
@@ -250,7 +252,8 @@ def mutual_info_pairs(
 
     Parameters
     ----------
-    X : array-like of shape (n, p)
+    X : array-like of shape (n, p) or (n, p, d), or dict
+        As for `mutual_info_scores`.
     pairs : iterable of m pairs, or array of shape (m, 2)
         Column names or positions. An integer is a name if a column has that name.
     given : array-like of shape (n,) or (n, d), optional
@@ -277,7 +280,7 @@ def mutual_info_pairs(
     tasks = _resolve_pairs(columns, pairs)
     nats = np.empty(0)
     if len(tasks):
-        dataset = screen(dataset, [*columns_in(tasks), *dataset.shared])
+        dataset = screen(dataset, sorted([*dataset.columns_of(columns_in(tasks)), *dataset.shared]))
         nats = join(score_pairs(dataset, _listed_jobs(dataset, tasks), len(tasks))).nats
     return labelled(dataset.settings.in_base(nats), pandas_pair_names(columns, tasks))
 
@@ -294,7 +297,7 @@ def _resolve_pairs(columns: Columns, pairs: Any) -> Tasks:
         raise TypeError(f"pairs must list pairs of columns, not {pairs!r}")
     if len(getattr(pairs, "shape", ())) == 2:
         pairs = np.asarray(pairs)
-    p, names = columns.n_columns, () if columns.names is None else columns.names
+    p, names = columns.n_variables, () if columns.names is None else columns.names
     if (
         isinstance(pairs, np.ndarray)
         and pairs.dtype.kind in "iu"

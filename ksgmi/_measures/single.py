@@ -25,6 +25,7 @@ from .._runtime.options import (
     Scale,
     Window,
     check_base,
+    check_integer,
     parse_options,
 )
 
@@ -193,6 +194,8 @@ def total_correlation(
     0.3
     """
     dataset = read(parse_options(locals()), X=X, groups=groups)
+    if dataset.further is not None:
+        raise ValueError("X holds vector variables; total_correlation takes a table (n, m)")
     if dataset.n_columns > MOST_VARIABLES:
         raise ValueError(f"X has {dataset.n_columns:,} columns; the limit is {MOST_VARIABLES:,}")
     dataset = screen(dataset)
@@ -219,17 +222,21 @@ def _total_correlation(dataset: Dataset) -> float:
 
 
 @overload
-def to_correlation(mi: float, *, base: float = ...) -> float: ...
+def to_correlation(mi: float, *, dims: int = ..., base: float = ...) -> float: ...
 @overload
-def to_correlation(mi: pd.Series[float], *, base: float = ...) -> pd.Series[float]: ...
-@overload
-def to_correlation(mi: pd.DataFrame, *, base: float = ...) -> pd.DataFrame: ...
-@overload
-def to_correlation(mi: NDArray[Any] | Sequence[float], *, base: float = ...) -> Floats: ...
 def to_correlation(
-    mi: Any, *, base: float = math.e
+    mi: pd.Series[float], *, dims: int = ..., base: float = ...
+) -> pd.Series[float]: ...
+@overload
+def to_correlation(mi: pd.DataFrame, *, dims: int = ..., base: float = ...) -> pd.DataFrame: ...
+@overload
+def to_correlation(
+    mi: NDArray[Any] | Sequence[float], *, dims: int = ..., base: float = ...
+) -> Floats: ...
+def to_correlation(
+    mi: Any, *, dims: int = 1, base: float = math.e
 ) -> float | Floats | pd.Series[float] | pd.DataFrame:
-    """Put mutual information on a scale from 0 to 1: sqrt(1 − exp(−2 mi)).
+    """Put mutual information on a scale from 0 to 1: sqrt(1 − exp(−2 mi / dims)).
 
     For a Gaussian pair this is the absolute value of Pearson's correlation. Negative estimates
     give 0, NaN stays NaN, and pandas objects keep their labels.
@@ -237,6 +244,9 @@ def to_correlation(
     Parameters
     ----------
     mi : float or array-like
+    dims : int, default 1
+        The number of dimensions of each variable. With 3, for positions in space, the result is
+        the generalized correlation coefficient of Lange and Grubmüller (2006).
     base : float, default e
         The base that `mi` was estimated in.
 
@@ -248,7 +258,8 @@ def to_correlation(
     """
     if np.asarray(mi).dtype.kind not in "fiu":
         raise TypeError(f"mi must hold real numbers, not {np.asarray(mi).dtype}")
+    dims = check_integer("dims", dims, 1)
     with np.errstate(over="ignore"):
-        exponent = np.maximum(mi, 0.0) * (-2 * math.log(check_base("base", base)))
+        exponent = np.maximum(mi, 0.0) * (-2 * math.log(check_base("base", base)) / dims)
     correlation = np.sqrt(np.abs(np.expm1(exponent)))
     return float(correlation) if np.ndim(correlation) == 0 else correlation

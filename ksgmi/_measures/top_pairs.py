@@ -71,7 +71,8 @@ def top_pairs(
 
     Parameters
     ----------
-    X : array-like of shape (rows, p)
+    X : array-like of shape (rows, p) or (rows, p, d), or dict
+        As for `mutual_info_scores`.
     n : int
         How many pairs to return; fewer come back if fewer can be scored. Equal scores are ordered
         by column position.

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
@@ -26,6 +27,7 @@ from .._data.dataset import (
     positions_in,
 )
 from .._data.units import mean_of_draws
+from .components import spell_out
 from .options import Settings
 from .progress import Progress
 
@@ -49,7 +51,10 @@ REMOTE_TILES_PER_SIDE = 8
 
 
 class Job(NamedTuple):
-    """Estimates of one shape. Each task, followed by the `shared` columns, is one estimate."""
+    """Estimates of one shape. Each task, followed by the `shared` columns, is one estimate.
+
+    A table's vector variable counts as one column here, its first.
+    """
 
     tasks: Tasks
     widths: Sequence[int]
@@ -72,9 +77,10 @@ class Job(NamedTuple):
         tasks[:, self.tasks.shape[1] :] = self.shared
         return tasks
 
-    def part(self, tasks: slice | NDArray[np.bool_]) -> Job:
+    def part(self, tasks: slice | NDArray[np.bool_] | Rows) -> Job:
         seeds = None if self.seeds is None else self.seeds[tasks]
-        return self._replace(tasks=self.tasks[tasks], seeds=seeds)
+        source_rows = None if self.source_rows is None else self.source_rows[tasks]
+        return self._replace(tasks=self.tasks[tasks], seeds=seeds, source_rows=source_rows)
 
 
 class Scored(NamedTuple):
@@ -88,8 +94,10 @@ def run(
     dataset: Dataset, jobs: Iterable[Job], progress: Progress | None = None
 ) -> Iterator[Scored]:
     """Yield each job's estimates, in order, as means over draws where units touch them."""
-    if dataset.units:
-        results: Iterable[Scored] = (_score_by_unit(dataset, job) for job in jobs)
+    if dataset.further is not None:
+        results: Iterable[Scored] = _score_vectors(dataset, dataset.further, jobs)
+    elif dataset.units:
+        results = (_score_by_unit(dataset, job) for job in jobs)
     elif dataset.settings.executor is None:
         results = (_score_here(dataset, job) for job in jobs)
     else:
@@ -156,6 +164,27 @@ def tile_jobs(dataset: Dataset, first: range, second: range) -> Iterator[Job]:
                 tasks = tasks.compress(tasks[:, 0] < tasks[:, 1], axis=0)
             if len(tasks):
                 yield Job(tasks, widths, given)
+
+
+def _score_vectors(dataset: Dataset, further: Tasks, jobs: Iterable[Job]) -> Iterator[Scored]:
+    """Split each job into jobs of one shape that list every column, and join their results."""
+    sent: deque[tuple[Tasks, Rows, int]] = deque()
+
+    def split(job: Job) -> list[Job]:
+        order: list[Rows] = []
+        parts: list[Job] = []
+        for places, tasks, widths in spell_out(job.full_tasks(), job.widths, further):
+            order.append(places)
+            part = job.part(places)._replace(tasks=tasks, widths=widths, shared=())
+            parts += cut(part, job_size(dataset, widths))
+        sent.append((job.tasks, np.concatenate(order).argsort(), len(parts)))
+        return parts
+
+    results = run(dataset._replace(further=None), chain.from_iterable(map(split, jobs)))
+    for first in results:
+        tasks, order, n_parts = sent.popleft()
+        _, nats, n_rows = zip(first, *islice(results, n_parts - 1), strict=True)
+        yield Scored(tasks, np.concatenate(nats)[order], np.concatenate(n_rows)[order])
 
 
 def _score_by_unit(dataset: Dataset, job: Job) -> Scored:
