@@ -13,6 +13,8 @@ class Profile(NamedTuple):
     has_infinity: bool
     n_missing: int
     """Unlike `n_present` and `n_levels`, this counts gaps as missing even if they are a value."""
+    largest_level: int
+    """The rows that hold the commonest value."""
 
 class DetachedValue(NamedTuple):
     """A repeated lowest or highest value other than 0, which a gap parts from the others."""
@@ -36,6 +38,8 @@ class Table:
     has_infinity: bool
     most_levels: int
     detached_values: list[DetachedValue] | None
+    memo: dict[Any, Any]
+    """What estimators have derived from the columns, kept as long as the table."""
 
     def __init__(
         self,
@@ -96,11 +100,13 @@ class Table:
         n_threads: int,
         seeds: ArrayLike | None = None,
         source_rows: ArrayLike | None = None,
+        evidence: NDArray[np.float64] | None = None,
     ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """An estimate for each row of column numbers, and how many rows each one used.
 
         Each task's first variable can be rearranged: by `source_rows[task]`, which lists the row
         that each row takes its value from, and by `seeds[task]`, which shuffles the rows used.
+        If `evidence` is passed, pairs are scored as under k="auto", and it receives theirs.
         """
 
     def radii(self, options: Settings, n_threads: int) -> tuple[NDArray[np.float64], float]:
@@ -112,3 +118,17 @@ class Records:
     def __len__(self) -> int: ...
     def first_rows(self) -> NDArray[np.bool_]: ...
     def uncopied_rows(self, tables: Iterable[Table], k: int) -> NDArray[np.bool_] | None: ...
+
+def combine_given_views(
+    n: float,
+    chi_squared: NDArray[np.float64],
+    degrees: NDArray[np.float64],
+    nats: NDArray[np.float64],
+    penalties: NDArray[np.float64],
+    fine: NDArray[np.float64],
+    fine_noise: float,
+) -> NDArray[np.float64]:
+    """The scores and the evidence of k="auto" on n rows, from arrays of shape (tasks, views).
+
+    The first view is the monotone one. `fine` holds the tasks' nearest-neighbour estimates.
+    """

@@ -24,6 +24,8 @@ with the part that each step is in:
             search (radii): along a line in one dimension, else a k-d tree for each class (tree)
             count (counts): bit sets of ranks (boxes), or the tree for balls and small classes
 
+    k="auto" on a pair then adds coarser views of the same sample (bins, views, evidence).
+
 Conventions:
 
 - A *row* is an observation, a *place* an index into some sorted order, a *level* a distinct value.
@@ -38,8 +40,21 @@ from cpython.exc cimport PyErr_Occurred
 from cpython.pycapsule cimport PyCapsule_New
 from cython.parallel cimport prange, threadid
 from libc.float cimport DBL_EPSILON, DBL_MIN
-from libc.math cimport INFINITY, NAN, copysign, fabs, frexp, ldexp, log, nextafter, sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.math cimport (
+    INFINITY,
+    M_PI,
+    NAN,
+    copysign,
+    exp,
+    fabs,
+    frexp,
+    ldexp,
+    log,
+    log1p,
+    nextafter,
+    sqrt,
+)
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 from scipy.special.cython_special cimport ndtri
@@ -68,6 +83,7 @@ include "_kernel/column/dither.pxi"
 include "_kernel/column/scaling.pxi"
 include "_kernel/column/preparing.pxi"
 include "_kernel/column/partition.pxi"
+include "_kernel/column/bins.pxi"
 
 include "_kernel/search/nearest.pxi"
 include "_kernel/search/strips.pxi"
@@ -82,7 +98,11 @@ include "_kernel/estimate/pair.pxi"
 include "_kernel/estimate/radii.pxi"
 include "_kernel/estimate/counts.pxi"
 include "_kernel/estimate/terms.pxi"
+include "_kernel/estimate/evidence.pxi"
+include "_kernel/estimate/views.pxi"
 include "_kernel/estimate/estimate.pxi"
+
+tabulate_for_bins()
 
 cdef enum:
     CACHED_ROWS = 1 << 17
@@ -121,7 +141,7 @@ recent_scores = lru_cache(maxsize=4)(SharedScores)
 SCALES = {"normal": NORMAL, "standard": STANDARD, None: UNSCALED}
 
 DetachedValue = namedtuple("DetachedValue", "column value n_rows is_far")
-Profile = namedtuple("Profile", "n_present n_levels is_label has_infinity n_missing")
+Profile = namedtuple("Profile", "n_present n_levels is_label has_infinity n_missing largest_level")
 
 
 cdef struct Batch:
@@ -130,6 +150,8 @@ cdef struct Batch:
     Py_ssize_t n_columns, n_rows
     double* scores
     int32_t* rows_used
+    const Bins** bins  # by column, and
+    double* evidence  # by task; only under k="auto"
 
 
 cdef void estimate_in_batch(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
@@ -140,8 +162,23 @@ cdef void estimate_in_batch(void* context, Py_ssize_t index, Worker* worker) noe
         task.source_rows += index * batch.n_rows
     if task.seed:
         task.seed += index
-    cdef Estimate estimate = estimate_task(&task, &batch.parameters, NULL, worker)
+    cdef Estimate estimate = (
+        estimate_by_views(&task, &batch.parameters, batch.bins, batch.evidence + index, worker)
+        if batch.evidence else estimate_task(&task, &batch.parameters, NULL, worker)
+    )
     batch.scores[index], batch.rows_used[index] = estimate.value, estimate.n_rows
+
+
+cdef struct Binning:
+    const Column* columns
+    const Bins** bins
+
+
+cdef void bin_column(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
+    cdef Binning* binning = <Binning*>context
+    cdef const Column* column = &binning.columns[index]
+    if column.level and column.n == column.n_rows and column.n_levels > 1:
+        binning.bins[index] = new_bins(column, &worker.store, worker)
 
 
 cdef class Table:
@@ -151,12 +188,14 @@ cdef class Table:
     cdef readonly bint has_gaps, has_infinity
     cdef readonly Py_ssize_t most_levels
     cdef readonly list detached_values
+    cdef readonly dict memo
     cdef Column* columns
     cdef Block* memory
     cdef Scale scale
     cdef SharedScores shared
     cdef cnp.ndarray times
     cdef tuple parts
+    cdef const Bins** bins
 
     def __init__(self, blocks, labels, scale, Py_ssize_t n_threads, times=None, gaps_as_values=()):
         cdef cnp.ndarray block
@@ -191,6 +230,9 @@ cdef class Table:
         self.keep_memory(call)
         self.share_scores(n_threads)
         self.summarize()
+
+    def __cinit__(self):
+        self.memo = {}
 
     def __dealloc__(self):
         free_blocks(self.memory)
@@ -244,7 +286,7 @@ cdef class Table:
         return 0
 
     cdef int keep_memory(self, Call call) except -1:
-        self.memory = release_worker(&call.lead, NULL)
+        self.memory = release_worker(&call.lead, self.memory)
         return call.check()
 
     cdef int share_scores(self, Py_ssize_t n_threads) except -1:
@@ -287,11 +329,35 @@ cdef class Table:
             raise IndexError(f"the table has no column {index}")
         return &self.columns[index]
 
+    cdef const Bins** complete_bins(self, Py_ssize_t n_threads) except NULL:
+        """Bin the complete columns on first use. Those without ties share their bins."""
+        if self.bins:
+            return self.bins
+        cdef Call call = Call(n_threads)
+        cdef Py_ssize_t index
+        cdef const Bins* tie_free = NULL
+        cdef const Column* column
+        cdef const Bins** bins = <const Bins**>allocate(
+            &call.lead.store, self.n_columns, sizeof(Bins*)
+        )
+        cdef Binning binning = Binning(self.columns, bins)
+        call.check()
+        with nogil:
+            for index in range(self.n_columns):
+                column = &self.columns[index]
+                if not tie_free and count_values(column) == column.n_levels == self.n_rows:
+                    tie_free = new_bins(column, &call.lead.store, &call.lead)
+                bins[index] = tie_free
+            parallel_for(bin_column, &binning, self.n_columns, 2.0 * self.n_rows, &call.lead)
+        self.keep_memory(call)
+        self.bins = bins
+        return bins
+
     def profile(self, Py_ssize_t index):
         cdef Column* column = self.column(index)
         return Profile(
             column.n, column.n_levels, column.is_label, has_infinity(column),
-            self.n_rows - count_values(column),
+            self.n_rows - count_values(column), column.largest_level,
         )
 
     def levels(self, Py_ssize_t index):
@@ -380,15 +446,20 @@ cdef class Table:
         return radii[:estimate.n_rows], estimate.value
 
     def estimate_batch(
-        self, tasks, widths, options, Py_ssize_t n_threads, seeds=None, source_rows=None
+        self, tasks, widths, options, Py_ssize_t n_threads, seeds=None, source_rows=None,
+        double[::1] evidence=None,
     ):
         cdef Call call = Call(n_threads)
         cdef Py_ssize_t count = len(tasks), n_columns = sum(widths), index
         cdef cnp.ndarray scores = np.empty(count), rows_used = np.empty(count, dtype=np.int32)
         cdef Batch batch = Batch(
             self.plan_task(widths, call), self.parameters_for(options), n_columns, self.n_rows,
-            <double*>scores.data, <int32_t*>rows_used.data,
+            <double*>scores.data, <int32_t*>rows_used.data, NULL, NULL,
         )
+        if evidence is not None and count:
+            if tuple(widths) != (1, 1, 0) or len(evidence) != count:
+                raise ValueError("views need pairs of columns, and room for each one's evidence")
+            batch.bins, batch.evidence = self.complete_bins(n_threads), &evidence[0]
         cdef cnp.ndarray columns = checked_indices(tasks, count, n_columns, self.n_columns)
         batch.first.columns = <const int32_t*>columns.data
         if source_rows is not None:
@@ -408,6 +479,24 @@ cdef class Table:
                     run_step(estimate_in_batch, &batch, index, 0, &call.lead)
         call.check()
         return scores, rows_used
+
+
+def combine_given_views(
+    double n, const double[:, :] chi_squared, const double[:] degrees, const double[:, :] nats,
+    const double[:] penalties, const double[:] fine, double fine_noise,
+):
+    cdef double[:, ::1] results = np.empty((2, len(fine)))
+    cdef Combined combined
+    cdef Py_ssize_t task, view
+    for task in range(len(fine)):
+        combined = Combined(n, nats[task, 0], chi_squared[task, 0])
+        for view in range(1, len(degrees)):
+            add_view(
+                &combined, chi_squared[task, view], degrees[view], nats[task, view], penalties[view]
+            )
+        add_fine_view(&combined, fine[task], fine_noise)
+        results[0, task], results[1, task] = combined.nats, combined.evidence
+    return np.asarray(results)
 
 
 cdef int check_block(cnp.ndarray block, Py_ssize_t n_rows) except -1:

@@ -1,6 +1,7 @@
 # From a list of prepared columns to a number.
 #
-# Uses: numbers, arena, workers, ranking, subsets, scaling, sample, pair, terms.
+# Uses: numbers, arena, workers, ranking, subsets, scaling, bins, sample, pair, terms, evidence,
+# views.
 
 cdef struct Task:
     # The columns are those of each variable in turn, and then those of the condition.
@@ -61,12 +62,38 @@ cdef Estimate estimate_task(
     O(tally_pair) for a plain pair and O(compute_terms) otherwise.
     """
     cdef Sample sample
-    cdef Tally tally = Tally(0, 0, 0)
-    cdef Terms terms
-    cdef Py_ssize_t row
     # Standard scores are for scikit-learn's numbers, and it leaves out the labels seen once.
     if not load_sample(&sample, task, parameters, parameters.scale != STANDARD, worker):
         return Estimate(NAN, sample.n)
+    return estimate_sample(sample, local, worker)
+
+
+cdef Estimate estimate_by_views(
+    const Task* task, const Parameters* parameters, const Bins** bins, double* evidence,
+    Worker* worker,
+) noexcept nogil:
+    """Estimate a pair of columns under k="auto", and write its evidence. O(estimate_task).
+
+    `bins` holds those of each column of the table, or NULL.
+    """
+    cdef Sample sample
+    evidence[0] = 0
+    if not load_sample(&sample, task, parameters, True, worker):
+        return Estimate(NAN, sample.n)
+    cdef Estimate fine = estimate_sample(sample, NULL, worker)
+    if sample.n_variables < 2 or fine.value != fine.value:
+        return fine
+    cdef const Bins** known = [bins[task.columns[0]], bins[task.columns[1]]]
+    cdef Combined combined = combine_views(&sample, known, fine.value, worker)
+    evidence[0] = combined.evidence
+    return Estimate(combined.nats, fine.n_rows)
+
+
+cdef Estimate estimate_sample(Sample sample, double* local, Worker* worker) noexcept nogil:
+    cdef const Parameters* parameters = sample.parameters
+    cdef Tally tally = Tally(0, 0, 0)
+    cdef Terms terms
+    cdef Py_ssize_t row
     if sample.n_variables < 2:
         if local:
             for row in range(sample.n):
