@@ -14,10 +14,12 @@ from ._inference import (
     FeatureRanking,
     IndependenceTest,
     KStability,
+    PairRanking,
     confidence_interval,
     independence_test,
     k_stability,
     rank_features,
+    rank_pairs,
 )
 from ._input import categorical
 from ._measures.batch import mutual_info_matrix, mutual_info_pairs, mutual_info_scores
@@ -38,6 +40,7 @@ __all__ = [
     "IndependenceTest",
     "KStability",
     "Options",
+    "PairRanking",
     "TopPairs",
     "__version__",
     "categorical",
@@ -52,6 +55,7 @@ __all__ = [
     "mutual_info_pairs",
     "mutual_info_scores",
     "rank_features",
+    "rank_pairs",
     "select_features",
     "show_config",
     "to_correlation",

@@ -23,8 +23,8 @@ except ModuleNotFoundError as error:
 from scipy.sparse import issparse
 from scipy.special import entr
 
-from ._data.dataset import read
 from ._data.screening import screen
+from ._data.targets import read_features
 from ._input import categorical
 from ._input.imported import is_instance
 from ._measures.batch import score_features
@@ -232,8 +232,10 @@ def _scores(
     k = check_integer("n_neighbors", n_neighbors, 1)
     settings = parse_options({"k": k, "scale": scale, "n_threads": _thread_count(n_jobs)})
     reproduces = scale == "standard"
-    dataset = read(
-        settings._replace(duplicates="keep" if reproduces else "auto", progress=False),
+    dataset = read_features(
+        settings._replace(
+            duplicates="keep" if reproduces else "auto", nan_policy="category", progress=False
+        ),
         X=_mark_discrete(X, discrete_features, by_default=reproduces and issparse(X)),
         y=y,
     )

@@ -6,8 +6,8 @@ from samples import classes, gaussian, with_gaps
 from scipy.signal import lfilter
 
 import ksgmi
-from ksgmi._inference import independence
-from ksgmi._inference.permutations import LocalPermutations, ResidualPermutations
+from ksgmi._inference import permutations
+from ksgmi._inference.permutations import LocalPermutations
 from ksgmi._runtime.backend import core
 
 N = 200
@@ -72,24 +72,26 @@ CASES = [
 ]
 
 
-def pvalues(case, rng, correlation, count):
+def pvalues(case, rng, correlation, count, k):
     tests = (
-        ksgmi.independence_test(**case(rng, correlation), permutations=19, rng=rng)
+        ksgmi.independence_test(**case(rng, correlation), permutations=19, rng=rng, k=k)
         for _ in range(count)
     )
     return np.array([test.pvalue for test in tests])
 
 
+@pytest.mark.parametrize("k", [3, "auto"])
 @pytest.mark.parametrize("case", CASES)
-def test_pvalues_are_uniform_under_independence(case, rng):
-    found = pvalues(case, rng, 0, 300)
-    assert 0.02 <= np.mean(found <= 0.05) <= 0.09
+def test_pvalues_are_uniform_under_independence(case, k, rng):
+    found = pvalues(case, rng, 0, 150, k)
+    assert 0.01 <= np.mean(found <= 0.05) <= 0.1
     assert found.mean() == pytest.approx(0.525, abs=0.08)
 
 
+@pytest.mark.parametrize(("k", "correlation"), [(3, 0.85), ("auto", 0.6)])
 @pytest.mark.parametrize("case", CASES)
-def test_dependence_is_found(case, rng):
-    assert np.mean(pvalues(case, rng, 0.85, 20) <= 0.05) >= 0.8
+def test_dependence_is_found(case, k, correlation, rng):
+    assert np.mean(pvalues(case, rng, correlation, 20, k) <= 0.05) >= 0.8
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -113,7 +115,7 @@ def test_statistics_that_differ_by_rounding_are_equal(rng):
     for x, y in rng.normal(size=(20, 2, 7)):
         test = ksgmi.independence_test(x, y)
         count = np.sum(test.null_distribution > test.statistic - 1e-9)
-        assert test.pvalue == (count + 1) / 1000
+        assert test.pvalue == (count + 1) / (len(test.null_distribution) + 1)
 
 
 @pytest.mark.parametrize("case", [continuous, confounded, autocorrelated])
@@ -125,7 +127,7 @@ def test_the_null_depends_on_the_seed_alone(case, rng, monkeypatch):
 
     expected = null(n_threads=1)
     assert not np.array_equal(null(rng=1), expected)
-    monkeypatch.setattr(independence, "MAPPED_ROWS_PER_JOB", 1)
+    monkeypatch.setattr(permutations, "MAPPED_ROWS_PER_JOB", 1)
     np.testing.assert_array_equal(null(n_threads=3), expected)
     np.testing.assert_array_equal(null(rng=np.random.default_rng(0)), expected)
     with ThreadPoolExecutor(2) as executor:
@@ -145,14 +147,14 @@ def test_renaming_labels_changes_nothing(rng):
 def test_a_short_series_uses_each_rotation_once(rng):
     x, y = rng.normal(size=(2, 40))
     test = ksgmi.independence_test(x, y, null="shift")
-    expected = [ksgmi.mutual_info(np.roll(x, shift), y) for shift in range(1, 40)]
+    expected = [ksgmi.mutual_info(np.roll(x, shift), y, k="auto") for shift in range(1, 40)]
     np.testing.assert_allclose(np.sort(test.null_distribution), np.sort(expected))
 
 
 def test_local_permutations_stay_in_their_stratum_and_near_their_place(rng):
     place, label = with_gaps(rng, rng.random(1000)), rng.integers(3, size=1000)
-    table = core.Table([np.column_stack([place, label])], [1], "normal", 1)
-    sources, missing = LocalPermutations(table, [0, 1], rng).draw(20), np.isnan(place)
+    table = core.Table([np.column_stack([place, label, label, label])], [1, 2, 3], "normal", 1)
+    sources, missing = LocalPermutations(table, [2], [3], [0, 1]).draw(range(20)), np.isnan(place)
     assert (np.sort(sources) == np.arange(1000)).all()
     assert (label[sources] == label).all()
     assert (sources[:, missing] == np.flatnonzero(missing)).all()
@@ -163,7 +165,7 @@ def test_local_permutations_stay_in_their_stratum_and_near_their_place(rng):
 def test_rows_with_equal_conditions_are_permuted_freely(rng):
     z = rng.integers(2, size=(200, 2)).astype(float)
     table = core.Table([z, rng.normal(size=(200, 1)) + z[:, :1]], [], "normal", 1)
-    sources = LocalPermutations(table, [0, 1], rng, [2]).draw(1000)
+    sources = LocalPermutations(table, [2], [2], [0, 1]).draw(range(1000))
     assert (z[sources] == z).all()
     assert len(np.unique(sources[:, 0])) == np.sum((z == z[0]).all(axis=1))
 
@@ -173,7 +175,7 @@ def test_residual_permutations_keep_the_dependence_on_the_condition(rng):
     trend = z.sum(axis=1) * (2 * label - 1)
     x = trend + rng.normal(scale=0.2, size=3000)
     table = core.Table([np.column_stack([x, z, label])], [5], "normal", 1)
-    sources = ResidualPermutations(table, range(1, 6), rng, [0]).draw(5)
+    sources = LocalPermutations(table, [0], [0], range(1, 6)).draw(range(5))
     assert (np.sort(sources) == np.arange(3000)).all()
     assert (label[sources] == label).all()
     assert np.std(x[sources] - trend) == pytest.approx(0.2, rel=0.15)

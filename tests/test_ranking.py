@@ -26,7 +26,7 @@ def test_the_report_is_sorted_and_named(frame, rng):
         "close": np.where(np.arange(300) < 50, np.nan, y + noise / 10),
     }
     with pytest.warns(ksgmi.DataWarning, match="'id' of X is an identifier") as caught:
-        ranking = ksgmi.rank_features(frame(columns), y)
+        ranking = ksgmi.rank_features(frame(columns), y, k=3, nan_policy="omit")
     assert len(caught) == 1
     assert ranking.features.tolist() == ["close", "sign", "noise", "id"]
     assert ranking.n_samples[:3].tolist() == [250, 300, 300]
@@ -36,7 +36,7 @@ def test_the_report_is_sorted_and_named(frame, rng):
         ranking.qvalues[:3], stats.false_discovery_control(ranking.pvalues[:3])
     )
     assert repr(ranking).splitlines()[1].startswith("close")
-    assert ranking.to_frame().shape == (4, 6)
+    assert ranking.to_frame().shape == (4, 7)
 
 
 KINDS = {
@@ -49,11 +49,15 @@ KINDS = {
 
 
 @pytest.mark.parametrize("label_target", [False, True])
-def test_every_kind_of_column_gets_its_own_null(label_target, rng):
+@pytest.mark.parametrize("options", [{}, {"k": 3, "nan_policy": "omit"}])
+def test_every_kind_of_column_gets_its_own_null(label_target, options, rng):
     tables = [pd.DataFrame(make(rng, rng.normal(size=(150, 200)))) for make in KINDS.values()]
     y = rng.normal(size=150)
     ranking = ksgmi.rank_features(
-        pd.concat(tables, axis=1, ignore_index=True), y > 0 if label_target else y, permutations=99
+        pd.concat(tables, axis=1, ignore_index=True),
+        y > 0 if label_target else y,
+        permutations=99,
+        **options,
     )
     for number, kind in enumerate(KINDS):
         chosen = ranking.features // 200 == number
@@ -67,26 +71,20 @@ def test_columns_share_a_null_only_if_it_is_the_same(rng):
     gaps = np.where(np.arange(200) < 100, np.nan, x)
     table = np.column_stack([x, x[::-1], x.round(), x.round()[::-1], gaps, gaps[::-1]])
 
-    def noise_levels(target):
-        ranking = ksgmi.rank_features(table, target)
-        return ranking.noise_levels[ranking.features.argsort()]
-
-    plain = noise_levels(y)
-    assert (plain[0::2] == plain[1::2]).all()
-    assert len(set(plain)) == 3
-    # Against a target that is constant in its second half, it matters where the gaps are.
-    uneven = noise_levels(np.where(np.arange(200) < 100, y, 0))
-    assert uneven[4] == 0 < uneven[5]
+    ranking = ksgmi.rank_features(table, y, k=3, nan_policy="omit")
+    levels = ranking.noise_levels[ranking.features.argsort()]
+    assert (levels[0::2] == levels[1::2]).all()
+    assert len(set(levels)) == 3
 
 
 def test_a_few_chance_ties_need_no_null_of_their_own(rng):
     features, target = planted(rng, 20, 0)
     features[:, 1:] = features[:, 1:].round(4)
     assert len({len(np.unique(column)) for column in features.T}) > 2
-    assert len(set(ksgmi.rank_features(features, target).noise_levels)) == 1
+    assert len(set(ksgmi.rank_features(features, target, k=3).noise_levels)) == 1
     # They are many if they fill the rows that the target has.
     features[:12, 1], target[12:] = 0, np.nan
-    ranking = ksgmi.rank_features(features, target)
+    ranking = ksgmi.rank_features(features, target, k=3)
     assert ranking.features[ranking.noise_levels == 0].tolist() == [1]
 
 

@@ -2,6 +2,7 @@
 
 from .independence import IndependenceTest, independence_test
 from .intervals import ConfidenceInterval, confidence_interval
+from .pairs import PairRanking, rank_pairs
 from .ranking import FeatureRanking, rank_features
 from .stability import KStability, k_stability
 
@@ -10,8 +11,10 @@ __all__ = [
     "FeatureRanking",
     "IndependenceTest",
     "KStability",
+    "PairRanking",
     "confidence_interval",
     "independence_test",
     "k_stability",
     "rank_features",
+    "rank_pairs",
 ]

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._data.arrays import Floats
-from .._data.dataset import read
+from .._data.arrays import Floats, Rows
+from .._data.dataset import Dataset, read
 from .._data.screening import complete_rows, screen
 from .._measures.single import estimate_xy
 from .._runtime.entry import entry_point
@@ -28,23 +26,16 @@ from .._runtime.options import (
     parse_options,
 )
 from .._runtime.progress import Progress
-from .._runtime.runner import Job, join, run
-from .permutations import (
-    FEWEST_PERMUTATIONS,
-    LocalPermutations,
-    ResidualPermutations,
-    Seed,
-    check_permutations,
-    count_reaching,
-    draw_seeds,
-    parse_rng,
+from .._runtime.runner import Job
+from .null import Null, settle
+from .permutations import FEWEST_PERMUTATIONS, Rearrangements, Seed, check_permutations, parse_rng
+from .serial import (
+    SIGNIFICANT,
+    NullKind,
+    note_if_in_doubt,
+    steps_with,
+    time_order,
 )
-
-if TYPE_CHECKING:
-    from .._core import Table
-
-# This bounds the memory for row maps, and keeps a progress bar moving.
-MAPPED_ROWS_PER_JOB = 2**21
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,11 +45,11 @@ class IndependenceTest:
     Attributes
     ----------
     statistic : float
-        The estimate of `mutual_info`.
+        The estimate of `mutual_info` with the same `k`.
     pvalue : float
         (count + 1) / (n + 1), where count of the n null estimates are at least the statistic.
     null_distribution : ndarray
-        The estimates on rearranged data.
+        The estimates on rearranged data; fewer than `permutations` if the test ended early.
     """
 
     statistic: float
@@ -80,9 +71,9 @@ def independence_test(
     given: Any = None,
     groups: Any = None,
     permutations: int = 999,
-    null: Literal["permute", "shift"] = "permute",
+    null: NullKind = "auto",
     rng: Seed = 0,
-    k: Neighbours = 3,
+    k: Neighbours = "auto",
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
     norm: Norm = "max",
@@ -101,12 +92,14 @@ def independence_test(
     x, y : array-like of shape (n,) or (n, d)
     given : array-like of shape (n,) or (n, d), optional
         Test for independence once this is known. Rows are then permuted only among those with the
-        same labels and nearby numbers in `given` (after Runge 2018).
-    permutations : int, default 999
-        At least 19. The smallest possible p-value is 1 / (permutations + 1).
-    null : {"permute", "shift"}, default "permute"
-        "shift" is for time series: it rotates `x` against `y` and `given`, which keeps the
-        autocorrelation of each. There are only n - 1 rotations, and none is used twice.
+        same labels and nearby numbers in `given`.
+    permutations : int
+        From 19 to 10,000,000. The smallest possible p-value is 1 / (permutations + 1). The test
+        ends after 99, 399, ... of them once 20 have reached the statistic.
+    null : {"auto", "permute", "shift"}
+        "shift" is for time series: it rotates `x` against `y` and `given`, which keeps
+        the autocorrelation of each. "auto" shifts where the rows have an index of times and both
+        sides are autocorrelated. Elsewhere it permutes, and warns if that may mislead.
     rng : int, numpy.random.Generator or None, default 0
     {options}
 
@@ -118,58 +111,46 @@ def independence_test(
     >>> ksgmi.independence_test(x, x**2 + noise).pvalue
     0.001
     """
-    permutations = check_permutations(permutations)
-    null = check_choice("null", null, "permute", "shift")
-    generator, settings = parse_rng(rng), parse_options(locals())
+    settings = parse_options(locals())
+    permutations, generator = check_permutations(permutations), parse_rng(rng)
+    null = check_choice("null", null, "auto", "permute", "shift")
     dataset = complete_rows(screen(read(settings, x=x, y=y, given=given, groups=groups)))
-    table = dataset.table()
-    moved, fixed, condition = (dataset.spans[name] for name in ("x", "y", "given"))
     nats = estimate_xy(dataset)
 
-    draw = None
-    if null == "shift":
-        permutations = min(permutations, table.n_rows - 1)
-        draw = _rotations(table.n_rows, permutations, generator)
-    elif condition:
-        if _resolution(table, fixed) > _resolution(table, moved):
-            moved, fixed = fixed, moved
-        has_numbers = not all(table.profile(column).is_label for column in condition)
-        has_residuals = has_numbers and _resolution(table, moved) > 0
-        scheme = ResidualPermutations if has_residuals else LocalPermutations
-        draw = scheme(table, condition, generator, [*moved, *fixed]).draw
+    moved, fixed, condition = (dataset.spans[name] for name in ("x", "y", "given"))
+    order, steps, shifts = time_order(dataset), 1.0, None
+    if null == "auto" and not dataset.units:
+        (steps,) = steps_with(dataset, [moved], fixed, order)
+    if null == "shift" or (order is not None and steps > 1):
+        shifts = _shifts(dataset.n_rows, permutations, generator)
+        permutations = len(shifts)
+    elif condition and _resolution(dataset, fixed) > _resolution(dataset, moved):
+        moved, fixed = fixed, moved
 
-    widths = len(moved), len(fixed), len(condition)
-    size = max(MAPPED_ROWS_PER_JOB // dataset.n_rows, 2) * settings.threads
-
-    def make_job(start: int) -> Job:
-        count = min(size, permutations - start)
-        job = Job(np.tile(np.array([*moved, *fixed, *condition], np.int32), (count, 1)), widths)
-        if draw is None:
-            return job._replace(seeds=draw_seeds(generator, count))
-        return job._replace(source_rows=draw(count))
-
+    task = np.array([[*moved, *fixed, *condition]], dtype=np.int32)
+    job = Job(task, (len(moved), len(fixed), len(condition)))
     with Progress(permutations, settings.progress, "permutations") as bar:
-        jobs = map(make_job, range(0, permutations, size))
-        estimates = settings.in_base(join(run(dataset, jobs, bar)).nats)
-    statistic = settings.in_base(nats)
-    pvalue = (count_reaching(np.sort(estimates), statistic) + 1) / (permutations + 1)
-    return IndependenceTest(statistic, float(pvalue), estimates)
+        rearrange = Rearrangements(dataset, job, generator, bar, shifts, order)
+        # Down to the p-values that draws can count, scores are in the order of their evidence.
+        distribution = Null(np.array([nats]), lambda count: (rearrange(count)[1],) * 2)
+        settle([distribution], permutations, extrapolate=False)
+    pvalue = float(distribution.counted_pvalues(distribution.observed)[0])
+    if shifts is None and pvalue <= SIGNIFICANT:
+        note_if_in_doubt(dataset, "x and y", nats, steps)
+    return IndependenceTest(settings.in_base(nats), pvalue, settings.in_base(distribution.nats))
 
 
-def _rotations(n_rows: int, total: int, rng: np.random.Generator) -> Callable[[int], NDArray[Any]]:
-    """A function that draws the next rotations. Short ones count too, or p would be too small."""
-    if total < FEWEST_PERMUTATIONS:
+def _shifts(n_rows: int, permutations: int, rng: np.random.Generator) -> Rows:
+    """Rotations, none of them twice. Short ones count too, or p would be too small."""
+    if n_rows <= FEWEST_PERMUTATIONS:
         raise ValueError(
             f"null='shift' needs more than {FEWEST_PERMUTATIONS} complete rows for a p-value to "
             f"reach 0.05, but x and y have {n_rows}"
         )
-    shifts = iter(rng.choice(n_rows - 1, total, replace=False) + 1)
-    twice = np.tile(np.arange(n_rows, dtype=np.int32), 2)
-    rotations = np.lib.stride_tricks.sliding_window_view(twice, n_rows)
-    return lambda count: rotations[np.fromiter(shifts, np.intp, count)]
+    return rng.choice(n_rows - 1, min(permutations, n_rows - 1), replace=False) + 1
 
 
-def _resolution(table: Table, variable: range) -> int:
+def _resolution(dataset: Dataset, variable: range) -> int:
     """The distinct values of a variable that is one numeric column, and otherwise 0."""
-    profile = table.profile(variable[0])
+    profile = dataset.table().profile(variable[0])
     return 0 if profile.is_label or len(variable) > 1 else profile.n_levels

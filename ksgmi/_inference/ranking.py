@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.arrays import Floats
-from .._data.dataset import read
+from .._data.dataset import Dataset
 from .._data.results import TableReport, names_of
 from .._data.screening import screen
+from .._data.targets import holds_classes, read_features
 from .._measures.batch import score_features
+from .._measures.conditional.basis import complete_in
 from .._runtime.entry import entry_point
 from .._runtime.options import (
     Algorithm,
@@ -24,12 +26,25 @@ from .._runtime.options import (
     Norm,
     Scale,
     Window,
+    check_choice,
     parse_options,
 )
+from .._runtime.progress import Progress
+from .._runtime.runner import Job, Scored, run
+from .null import benjamini_hochberg, settle
 from .permutations import Seed, check_permutations, parse_rng
-from .pooling import pooled_nulls
+from .pooling import kinds_of, members_by_key, octaves, pooled_null
+from .serial import (
+    SIGNIFICANT,
+    NullKind,
+    note_if_in_doubt,
+    steps_with,
+    time_order,
+)
 
 NOISE_QUANTILE = 0.95
+# Up to this size a table stays sorted between its scores and its null distributions.
+MOST_KEPT_CELLS = 2**24
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,6 +65,9 @@ class FeatureRanking(TableReport):
         q <= 0.05, no more than 5% are expected to be unrelated to the target.
     noise_levels : ndarray
         The score that each feature would stay below 95% of the time if it were unrelated.
+    explained : ndarray
+        From 0 to 1: the share of the entropy of a target of classes, or else 1 − exp(−2 nats),
+        which for Gaussian data is the share of its variance.
     """
 
     features: NDArray[Any]
@@ -58,6 +76,7 @@ class FeatureRanking(TableReport):
     pvalues: NDArray[np.float64]
     qvalues: NDArray[np.float64]
     noise_levels: NDArray[np.float64]
+    explained: NDArray[np.float64]
 
     HEADINGS: ClassVar = {
         "features": "feature",
@@ -66,6 +85,7 @@ class FeatureRanking(TableReport):
         "pvalues": "pvalue",
         "qvalues": "qvalue",
         "noise_levels": "noise_level",
+        "explained": "explained",
     }
 
 
@@ -75,13 +95,15 @@ def rank_features(
     y: Any,
     *,
     groups: Any = None,
+    given: Any = None,
     permutations: int = 999,
+    null: NullKind = "auto",
     rng: Seed = 0,
-    k: Neighbours = 3,
+    k: Neighbours = "auto",
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
     norm: Norm = "max",
-    nan_policy: NanPolicy = "omit",
+    nan_policy: NanPolicy = "category",
     duplicates: Duplicates = "auto",
     theiler: Window = 0,
     base: float = math.e,
@@ -93,19 +115,24 @@ def rank_features(
 
     Parameters
     ----------
-    X : array-like of shape (n, p)
+    X : array-like of shape (n, p) or (n, p, d), or dict
     y : array-like of shape (n,) or (n, d)
-    permutations : int, default 999
-        The size of a null distribution; at least 19. Columns that only differ in the order of
-        their values share one. It is cut short for features that are plainly noise, and extended
-        where a q-value needs a finer p-value.
+        Rows without a target are left out, under `nan_policy="category"` too.
+    given : array-like of shape (n,) or (n, d), optional
+        Score what each feature adds to these.
+    permutations : int
+        The size of a null distribution, from 19 to 10,000,000. Columns of one kind share theirs.
+        It is cut short where the verdicts are plain, and extended where a q-value needs that.
+    null : {"auto", "permute", "shift"}
+        "shift" is for time series: it rotates each feature against `y`, which keeps
+        the autocorrelation of each. "auto" shifts where the rows have an index of times and both
+        sides are autocorrelated. Elsewhere it permutes, and warns if that may mislead.
     rng : int, numpy.random.Generator or None, default 0
     {options}
 
     Returns
     -------
     FeatureRanking
-        The p-values assume that rows are independent draws, which those of a time series are not.
 
     Examples
     --------
@@ -116,28 +143,80 @@ def rank_features(
     >>> ranking.features[ranking.qvalues <= 0.02].tolist()
     [4, 7]
     """
+    settings = parse_options(locals())
     permutations, generator = check_permutations(permutations), parse_rng(rng)
-    dataset = screen(read(parse_options(locals()), X=X, y=y, groups=groups), reuse=False)
-    _, nats, n_samples = score_features(dataset)
-    scores = dataset.settings.in_base(nats)
-    pvalues, noise_levels = np.full((2, len(scores)), np.nan)
-    for pool in pooled_nulls(dataset, scores, permutations, generator):
-        pvalues[pool.columns] = pool.pvalues(scores[pool.columns])
-        noise_levels[pool.columns] = pool.quantile(NOISE_QUANTILE)
-    order = np.argsort(-scores, kind="stable")
+    null = check_choice("null", null, "auto", "permute", "shift")
+    dataset = read_features(settings, X, y, given=given, groups=groups)
+    dataset = _with_target(
+        screen(dataset, reuse=dataset.n_rows * dataset.n_columns <= MOST_KEPT_CELLS)
+    )
+    scored = score_features(dataset)
+    pvalues, noise_levels = _significance(dataset, scored, null, permutations, generator)
+    order = np.argsort(-scored.nats, kind="stable")
     return FeatureRanking(
         features=names_of(dataset.arguments[0], order),
-        scores=scores[order],
-        n_samples=n_samples[order].astype(np.intp),
+        scores=settings.in_base(scored.nats[order]),
+        n_samples=scored.n_rows[order].astype(np.intp),
         pvalues=pvalues[order],
-        qvalues=_benjamini_hochberg(pvalues)[order],
-        noise_levels=noise_levels[order],
+        qvalues=benjamini_hochberg(pvalues)[order],
+        noise_levels=settings.in_base(noise_levels[order]),
+        explained=_explained(dataset, scored.nats[order]),
     )
 
 
-def _benjamini_hochberg(pvalues: Floats) -> Floats:
-    from scipy.stats import false_discovery_control
+def _with_target(dataset: Dataset) -> Dataset:
+    """Only the rows that have a target: on those alone do two features have the same null."""
+    table, positions = dataset.table_for(np.array(dataset.target, dtype=np.int32))
+    has_target = complete_in(table, positions)
+    return dataset if has_target.all() else dataset.with_rows(has_target)
 
-    qvalues, is_tested = pvalues.copy(), ~np.isnan(pvalues)
-    qvalues[is_tested] = false_discovery_control(pvalues[is_tested])
-    return qvalues
+
+def _significance(
+    dataset: Dataset, scored: Scored, null: NullKind, permutations: int, rng: np.random.Generator
+) -> Floats:
+    """Each feature's p-value, and its noise level in nats."""
+    settings, features = dataset.settings, dataset.spans["X"]
+    target, given = dataset.target, dataset.spans["given"]
+    results = np.full((2, len(features)), np.nan)
+    (usable,) = np.nonzero(~np.isnan(scored.nats))
+    if not len(usable):
+        return results
+    order = time_order(dataset)
+    rotates = null == "shift" or (null == "auto" and order is not None and not dataset.units)
+    if rotates and order is None:
+        order = np.arange(dataset.n_rows)
+    steps = steps_with(dataset, usable[:, None], target, order) if rotates else np.ones(len(usable))
+    kinds = kinds_of(dataset, features, exact=not settings.auto_k)[usable]
+    if given and not settings.auto_k:
+        kinds = usable  # each follows the condition in its own way
+
+    with Progress(None, settings.progress, "permutations") as bar:
+        pools, nulls = members_by_key(kinds, octaves(steps)), []
+        for members in pools:
+            job = Job(scored.tasks[usable[members]], (1, len(target), len(given)), dataset.shared)
+            slowest = float(steps[members].max())
+            shifted = slowest if null == "shift" or slowest > 1 else None
+            observed = scored.evidence[usable[members]]
+            nulls.append(pooled_null(dataset, job, observed, rng, bar, shifted, order))
+        settle(nulls, permutations, extrapolate=True)
+    for members, each in zip(pools, nulls, strict=True):
+        results[0, usable[members]] = each.pvalues(each.observed)
+        results[1, usable[members]] = each.noise_level(NOISE_QUANTILE)
+
+    if null == "auto" and not rotates and not dataset.units:
+        found = np.flatnonzero(benjamini_hochberg(results[0]) <= SIGNIFICANT)
+        for feature, count in zip(
+            found.tolist(), steps_with(dataset, found[:, None], target, None), strict=True
+        ):
+            note_if_in_doubt(dataset, dataset.describe(feature), scored.nats[feature], count)
+    return results
+
+
+def _explained(dataset: Dataset, nats: Floats) -> Floats:
+    if not holds_classes(dataset):
+        return np.asarray(-np.expm1(-2 * nats.clip(min=0)))
+    # The target's score against itself is its entropy, with the bias that an exact copy's has.
+    target = dataset.target
+    job = Job(np.array([[*target, *target]], dtype=np.int32), (len(target), len(target), 0))
+    entropy = next(run(dataset, [job])).nats[0]
+    return np.asarray((nats / entropy).clip(0, 1) if entropy > 0 else nats * 0)

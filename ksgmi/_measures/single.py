@@ -28,6 +28,8 @@ from .._runtime.options import (
     check_integer,
     parse_options,
 )
+from .._runtime.runner import Job
+from .auto import score_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -151,7 +153,14 @@ def estimate_xy(dataset: Dataset) -> float:
 def _estimate_draw(dataset: Dataset, terms: Floats | None = None) -> float:
     settings, spans = dataset.settings, dataset.spans
     widths = len(spans["x"]), len(spans["y"]), len(spans["given"])
-    return dataset.table().estimate(widths, settings, settings.threads, terms)[0]
+    table = dataset.table()
+    if not settings.auto_k:
+        return table.estimate(widths, settings, settings.threads, terms)[0]
+    job = Job(np.arange(dataset.n_columns, dtype=np.int32)[None], widths)
+    nats = float(score_table(settings, table, job).nats[0])
+    if terms is not None:  # only the fine view has terms, so they are shifted to the score
+        terms += nats - table.estimate(widths, settings, settings.threads, terms)[0]
+    return nats
 
 
 def _or_refuse(nats: float, dataset: Dataset) -> float:

@@ -31,8 +31,9 @@ class Options(TypedDict, total=False):
     groups : array-like of shape (n,), optional
         Each row's subject, customer or other unit. Estimates take one row per unit at random, and
         are averaged over a few such draws. A row without a label is a unit by itself.
-    k : int
-        The number of neighbours, with 1 <= k < n. Larger values trade noise for bias.
+    k : int or "auto"
+        The number of neighbours, with 1 <= k < n. Larger values trade noise for bias. "auto"
+        combines estimates at several resolutions, and finds far weaker dependence.
     algorithm : {1, 2}
         The estimator of Kraskov, Stögbauer and Grassberger (2004).
     scale : {"normal", "standard", None}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 import time
 from typing import Any, Self
 
@@ -10,9 +11,9 @@ QUIET_SECONDS = 2.0
 
 
 class Progress:
-    """Counts finished work. `show` is the user's `progress` option."""
+    """Counts finished work. `total` may be unknown, and `show` is the user's `progress` option."""
 
-    def __init__(self, total: int, show: bool | None, unit: str = "pairs") -> None:
+    def __init__(self, total: int | None, show: bool | None, unit: str = "pairs") -> None:
         self._total, self._unit, self._done = total, unit, 0
         self._bar: Any = None
         self._due = time.monotonic() + QUIET_SECONDS if show is None else None
@@ -32,7 +33,7 @@ class Progress:
             self._bar.update(count)
         elif self._due is not None and time.monotonic() > self._due:
             self._due = None
-            if _is_interactive() and self._done < self._total:
+            if _is_interactive() and self._done != self._total:
                 self._open()
 
     def _open(self) -> None:
@@ -41,6 +42,8 @@ class Progress:
         class Bar(tqdm.auto.tqdm):  # type: ignore[type-arg]
             monitor_interval = 0  # its monitor thread would outlive the call
 
+        # tqdm's own lock is for processes, and making it would fix their start method.
+        Bar.set_lock(threading.RLock())
         self._bar = Bar(
             total=self._total, initial=self._done, unit=f" {self._unit}", unit_scale=True
         )

@@ -27,6 +27,7 @@ from .._data.dataset import (
     positions_in,
 )
 from .._data.units import mean_of_draws
+from .._measures.auto import Estimates, score_table
 from .components import spell_out
 from .options import Settings
 from .progress import Progress
@@ -34,7 +35,6 @@ from .progress import Progress
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from .._core import Table
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -88,6 +88,8 @@ class Scored(NamedTuple):
     nats: Floats
     n_rows: NDArray[np.int32]
     """How many rows each estimate used."""
+    evidence: Floats
+    """What tests compare; see `Estimates`."""
 
 
 def run(
@@ -183,8 +185,8 @@ def _score_vectors(dataset: Dataset, further: Tasks, jobs: Iterable[Job]) -> Ite
     results = run(dataset._replace(further=None), chain.from_iterable(map(split, jobs)))
     for first in results:
         tasks, order, n_parts = sent.popleft()
-        _, nats, n_rows = zip(first, *islice(results, n_parts - 1), strict=True)
-        yield Scored(tasks, np.concatenate(nats)[order], np.concatenate(n_rows)[order])
+        _, *fields = join([first, *islice(results, n_parts - 1)])
+        yield Scored(tasks, *(np.asarray(field)[order] for field in fields))
 
 
 def _score_by_unit(dataset: Dataset, job: Job) -> Scored:
@@ -192,24 +194,25 @@ def _score_by_unit(dataset: Dataset, job: Job) -> Scored:
     plain, tasks = dataset._replace(units=()), job.full_tasks()
     if job.rows is not None or job.source_rows is not None:  # the caller has seen to the rows
         return join(run(plain, [job]))
-    nats, n_rows = np.empty(len(tasks)), np.empty(len(tasks), dtype=np.int32)
+    (nats, evidence), n_rows = np.empty((2, len(tasks))), np.empty(len(tasks), dtype=np.int32)
     is_left = np.ones(len(tasks), dtype=bool)
     for units in dataset.units:
         if (touched := is_left & units.touches[tasks].any(axis=1)).any():
             part = job.part(touched)
             draws = list(run(plain, (part._replace(rows=rows) for rows in units.draws)))
             nats[touched] = mean_of_draws([draw.nats for draw in draws])
+            evidence[touched] = mean_of_draws([draw.evidence for draw in draws])
             n_rows[touched] = draws[0].n_rows
             is_left &= ~touched
     if is_left.any():
-        _, nats[is_left], n_rows[is_left] = join(run(plain, [job.part(is_left)]))
-    return Scored(job.tasks, nats, n_rows)
+        _, nats[is_left], n_rows[is_left], evidence[is_left] = join(run(plain, [job.part(is_left)]))
+    return Scored(job.tasks, nats, n_rows, evidence)
 
 
 def _score_here(dataset: Dataset, job: Job) -> Scored:
     if job.rows is None:
         table, positions = dataset.table_for(job.full_tasks())
-        estimates = _score_table(dataset.settings, table, job._replace(tasks=positions))
+        estimates = score_table(dataset.settings, table, job._replace(tasks=positions))
     else:
         estimates = _score_panel(dataset.settings, _pack(dataset, job))
     return Scored(job.tasks, *estimates)
@@ -235,18 +238,9 @@ def _pack(dataset: Dataset, job: Job) -> tuple[Panel, Job]:
     return (panel if job.rows is None else panel.take(job.rows)), packed
 
 
-def _score_panel(settings: Settings, packed: tuple[Panel, Job]) -> tuple[Floats, NDArray[np.int32]]:
+def _score_panel(settings: Settings, packed: tuple[Panel, Job]) -> Estimates:
     panel, job = packed
-    return _score_table(settings, panel.prepare(settings), job)
-
-
-def _score_table(settings: Settings, table: Table, job: Job) -> tuple[Floats, NDArray[np.int32]]:
-    """Score a job whose tasks are full, and hold positions in the table."""
-    if job.k is not None:
-        settings = settings._replace(k=job.k)
-    return table.estimate_batch(
-        job.tasks, job.widths, settings, settings.threads, job.seeds, job.source_rows
-    )
+    return score_table(settings, panel.prepare(settings), job)
 
 
 def ordered_map(

@@ -13,7 +13,7 @@ import math
 import numpy as np
 from scipy.special import gammaincc
 
-from .._inference.permutations import LocalPermutations
+from .._inference.permutations import LocalPermutations, draw_seeds
 from .redundancy import is_combination, near_copies
 from .terms import Features, Floats, Scorer
 
@@ -54,7 +54,9 @@ class StoppingTest:
         if not gain > 0:
             return False
         table, task = terms.table_of([feature, *terms.target, *given])
-        permutations = LocalPermutations(table, task[len(task) - len(given) :], self.rng)
+        permutations = LocalPermutations(
+            table, *np.split(np.array(task), [1, 1 + len(terms.target)])
+        )
         settings = terms.dataset.settings._replace(k=k)
         widths = 1, len(terms.target), len(given)
 
@@ -66,7 +68,7 @@ class StoppingTest:
                     widths,
                     settings,
                     settings.threads,
-                    source_rows=permutations.draw(PERMUTATIONS_PER_DRAW),
+                    source_rows=permutations.draw(draw_seeds(self.rng, PERMUTATIONS_PER_DRAW)),
                 )
                 null = np.append(null, nats)
             if not gain > null.max():

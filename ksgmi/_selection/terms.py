@@ -59,7 +59,7 @@ class Scorer:
 
         self.k = dataset.settings.k
         scored = self._score_anew(features, self.target, (), self.k)
-        _, self.relevance, n_rows = join(noting_failures(dataset, [scored], "Left out"))
+        _, self.relevance, n_rows, _ = join(noting_failures(dataset, [scored], "Left out"))
         most_rows = max(int(n_rows.max()), 1)
         self._coverage = np.maximum(n_rows, 1) / most_rows
         self.wide_k = max(self.k, min(most_rows // ROWS_PER_NEIGHBOUR, MOST_NEIGHBOURS))

@@ -20,7 +20,6 @@ from scipy.special import digamma
 
 from .._data.arrays import Floats, Rows
 from .._data.dataset import Panel
-from .._inference.trend import ROWS_PER_TERM
 from .._runtime.options import Settings
 
 LARGEST_AUTOMATIC_K = 16
@@ -30,6 +29,7 @@ LARGEST_WINDOW = 1 / 4
 # Sizes of a prediction error, against the column's own standard deviation.
 WELL_PREDICTED = 0.6
 MERE_ROUNDING = 1e-10
+ROWS_PER_TERM = 3
 
 
 class Delayed(NamedTuple):

@@ -1,0 +1,31 @@
+"""The target of a ranking or a selection."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._runtime.options import Settings
+from .dataset import Dataset, read
+
+# A target of whole numbers with more values than this is a quantity, not a class code.
+MOST_CLASSES = 20
+
+
+def read_features(settings: Settings, X: Any, y: Any, **data: Any) -> Dataset:
+    """Read a table and its target. A row without a target is left out under every policy."""
+    dataset = read(settings, X=X, y=y, **data)
+    return dataset._replace(target=dataset.spans["y"])
+
+
+def holds_classes(dataset: Dataset) -> bool:
+    """Whether y is labels, or one column of a few whole numbers that repeat."""
+    target = dataset.arguments[1]
+    if len(target.labels) == target.n_columns or target.n_columns > 1:
+        return len(target.labels) == target.n_columns
+    values = np.unique(target.values(slice(None), False))
+    values = values[~np.isnan(values)]
+    # A few rows of a quantity have few values too, but do not repeat them.
+    is_few = len(values) <= min(MOST_CLASSES, target.n_rows // 2)
+    return is_few and bool((values == values.round()).all())

@@ -1,0 +1,54 @@
+"""Choosing the estimator for a job: the published one, or the views of k="auto"."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.arrays import Floats
+from .._runtime.options import Settings
+from .conditional.partial import score_given
+
+if TYPE_CHECKING:
+    from .._core import Table
+    from .._runtime.runner import Job
+
+
+class Estimates(NamedTuple):
+    nats: Floats
+    n_rows: NDArray[np.int32]
+    evidence: Floats
+    """What tests compare: under k="auto" about a chi-squared of one degree, and else the nats."""
+
+
+def score_table(settings: Settings, table: Table, job: Job) -> Estimates:
+    """Score a job whose tasks are full, and hold positions in the table."""
+    if job.k is not None:
+        settings = settings._replace(k=job.k, auto_k=False)
+    arguments = job.tasks, job.widths, settings, settings.threads, job.seeds, job.source_rows
+    if not settings.auto_k:
+        nats, n_rows = table.estimate_batch(*arguments)
+        return Estimates(nats, n_rows, nats)
+    if tuple(job.widths) == (1, 1, 0):
+        evidence = np.empty(len(job.tasks))
+        return Estimates(*table.estimate_batch(*arguments, evidence), evidence)
+    return _score_by_residuals(settings, table, job)
+
+
+def _score_by_residuals(settings: Settings, table: Table, job: Job) -> Estimates:
+    """The rearrangements of one task are scored together, and the other tasks one by one."""
+    count = len(job.tasks)
+    estimates = Estimates(np.empty(count), np.empty(count, dtype=np.int32), np.empty(count))
+    places: dict[tuple[int, ...], list[int]] = {}
+    for place, columns in enumerate(job.tasks.tolist()):
+        places.setdefault(tuple(columns), []).append(place)
+    x_end, y_end = job.widths[0], job.widths[0] + job.widths[1]
+    for task, same in places.items():
+        part = job.part(np.array(same))
+        x, y, given = task[:x_end], task[x_end:y_end], task[y_end:]
+        estimates.nats[same], estimates.n_rows[same], estimates.evidence[same] = score_given(
+            table, x, y, given, settings, part.seeds, part.source_rows
+        )
+    return estimates

@@ -1,0 +1,1 @@
+"""Information given a condition, from what a regression on the condition leaves over."""
