@@ -185,8 +185,8 @@ def _score_vectors(dataset: Dataset, further: Tasks, jobs: Iterable[Job]) -> Ite
     results = run(dataset._replace(further=None), chain.from_iterable(map(split, jobs)))
     for first in results:
         tasks, order, n_parts = sent.popleft()
-        _, *fields = join([first, *islice(results, n_parts - 1)])
-        yield Scored(tasks, *(np.asarray(field)[order] for field in fields))
+        _, *fields = zip(first, *islice(results, n_parts - 1), strict=True)
+        yield Scored(tasks, *(np.concatenate(field)[order] for field in fields))
 
 
 def _score_by_unit(dataset: Dataset, job: Job) -> Scored:
