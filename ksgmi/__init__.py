@@ -29,7 +29,8 @@ from ._measures.top_pairs import TopPairs, top_pairs
 from ._runtime.backend import __version__, show_config
 from ._runtime.options import BatchOptions, Options
 from ._selection import FeatureSelection, select_features
-from ._series.measures import lagged_mutual_info, transfer_entropy
+from ._series.lags import lagged_mutual_info, lagged_scores
+from ._series.transfer import transfer_entropy, transfer_entropy_test
 
 __all__ = [
     "BatchOptions",
@@ -49,6 +50,7 @@ __all__ = [
     "independence_test",
     "k_stability",
     "lagged_mutual_info",
+    "lagged_scores",
     "local_mutual_info",
     "mutual_info",
     "mutual_info_matrix",
@@ -62,6 +64,7 @@ __all__ = [
     "top_pairs",
     "total_correlation",
     "transfer_entropy",
+    "transfer_entropy_test",
 ]
 
 if TYPE_CHECKING:

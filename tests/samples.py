@@ -1,6 +1,9 @@
 """Random tables of shape (n, d) whose columns depend on each other."""
 
+import math
+
 import numpy as np
+from scipy.signal import lfilter
 
 
 def gaussian(rng, n, d=2, correlation=0.5):
@@ -67,3 +70,10 @@ TIED = {
     "sparse": lambda rng, n, d: np.maximum(gaussian(rng, n, d) - 2, 0),
     "clipped": lambda rng, n, d: gaussian(rng, n, d).clip(-1, 1),
 }
+
+
+def autoregressive(rng, phi, shape=2000):
+    """Stationary AR(1) series of unit variance, along the first axis."""
+    steps = rng.normal(size=shape)
+    steps[1:] *= math.sqrt(1 - phi**2)
+    return lfilter([1], [1, -phi], steps, axis=0)

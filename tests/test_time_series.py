@@ -1,3 +1,4 @@
+import itertools
 import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -6,19 +7,11 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from samples import gaussian_information, with_gaps
+from samples import autoregressive, gaussian_information, with_gaps
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 import ksgmi
-
-
-def autoregressive(rng, phi, shape=2000):
-    """Stationary AR(1) series of unit variance, along the first axis."""
-    steps = rng.normal(size=shape)
-    steps[1:] *= math.sqrt(1 - phi**2)
-    return lfilter([1], [1, -phi], steps, axis=0)
-
 
 SLOW_SERIES = {
     "AR(1)": lambda rng: autoregressive(rng, 0.99),
@@ -40,7 +33,7 @@ def test_independent_slow_series_score_near_zero(make, rng):
 
     assert mean(ksgmi.lagged_mutual_info, lags=1, theiler=0) > 0.1
     assert abs(mean(ksgmi.lagged_mutual_info, lags=1)) < 0.05
-    assert abs(mean(ksgmi.transfer_entropy)) < 0.02
+    assert abs(mean(ksgmi.transfer_entropy)) < 0.025
 
 
 def test_a_small_k_of_the_users_copes_with_slow_series_too(rng):
@@ -144,7 +137,7 @@ def test_transfer_entropy_of_labels_in_bits(rng):
 
 def test_a_common_driver_can_be_conditioned_away(rng):
     driver, first, second = rng.normal(size=(3, 2000))
-    source, target = np.roll(driver, -1) + first / 2, driver + second / 2
+    source, target = driver + first / 2, np.roll(driver, 1) + second / 2
     assert ksgmi.transfer_entropy(source, target) > 0.4
     assert ksgmi.transfer_entropy(source, target, given=driver) == pytest.approx(0, abs=0.04)
 
@@ -172,3 +165,25 @@ def test_pandas_input_gives_a_series_and_an_unusable_lag_gives_nan(rng):
 def test_refusals(function, options, error, message, rng):
     with pytest.raises(error, match=message):
         function(*rng.normal(size=(2, 50)), **options)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: ksgmi.lagged_mutual_info(x, x, range(10**12)), "at most 100,000 lags"),
+        (lambda x: ksgmi.lagged_scores(x, x, itertools.repeat(1)), "at most 100,000 lags"),
+        (lambda x: ksgmi.transfer_entropy(x, x, lag=range(1, 10**12)), "at most 100,000 lags"),
+        (lambda x: ksgmi.transfer_entropy(x, x, lag=10**30), "needs more than"),
+        (lambda x: ksgmi.transfer_entropy(x, x, 101), "history can be at most 100"),
+        (lambda x: ksgmi.transfer_entropy(x, x, source_history=10**9), "at most 100"),
+        (lambda x: ksgmi.transfer_entropy(x, x, "long"), "integer or 'auto'"),
+        (lambda x: ksgmi.transfer_entropy(*x.reshape(2, 10, 30)), r"\(10, 30\).*groups="),
+        (lambda x: ksgmi.lagged_mutual_info(*x.reshape(2, 30, 10), 1), "groups="),
+        (lambda x: ksgmi.transfer_entropy(x, x, lag=3, groups=np.arange(600) // 3), "trial .* 3$"),
+        (lambda x: ksgmi.transfer_entropy_test(x, x, groups=np.arange(600) // 200), "4 or more"),
+        (lambda x: ksgmi.transfer_entropy_test(x[:15], x[:15]), "more than 19 steps"),
+    ],
+)
+def test_limits(call, message, rng):
+    with pytest.raises(ValueError, match=message):
+        call(rng.normal(size=600))

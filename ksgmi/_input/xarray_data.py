@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from .arrays import read_array_like
 from .blocks import read_blocks
-from .columns import Columns
+from .columns import Columns, Floats
 from .imported import is_instance
 from .marking import Marked
 
@@ -19,6 +21,42 @@ def read_xarray(data: Any, is_table: bool) -> Columns:
     if data.ndim > 1:
         columns.names = data.indexes.get(data.dims[1])
     return columns
+
+
+@dataclass(frozen=True)
+class Field:
+    """A DataArray seen as a table, with a column for each cell that holds any value."""
+
+    table: Any
+    occupied: Any
+    """A boolean DataArray without the dimension of the rows."""
+
+    def label(self, values: Floats, name: str, steps: list[int]) -> Any:
+        """Put rows of one value per column on the cells, along a new first dimension."""
+        maps = np.full((len(values), *self.occupied.shape), np.nan)
+        maps[:, self.occupied.to_numpy()] = values
+        return self.occupied.expand_dims({name: steps}).copy(data=maps)
+
+
+def as_field(data: Any, other: Any) -> Field | None:
+    """The rows are along the dimension shared with `other`. None unless `data` is a DataArray."""
+    if isinstance(data, Marked):
+        field = as_field(data.data, other) if data.columns is None else None
+        return field and replace(field, table=replace(data, data=field.table))
+    if len(_dims(data)) < 2:
+        return None
+    data = rows_first({"data": data, "other": other})["data"]
+    rows = data.dims[0]
+    data = data.compute()
+    occupied = data.notnull().any(rows).rename(None).drop_attrs(deep=False)
+    # The columns are named by their cells' positions in the flattened field.
+    cells = np.flatnonzero(occupied)
+    values = data.to_numpy().reshape(len(data), -1)[:, cells]
+    across = f"cell at each {rows}"
+    table = type(data)(values, {across: cells}, (rows, across))
+    return Field(
+        table.assign_coords(data[rows].coords) if rows in data.indexes else table, occupied
+    )
 
 
 def rows_first(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from .._runtime.options import (
     Window,
     parse_options,
 )
+from .._series.windows import average_in_time
 from .grids import grid_entropy
 from .rounding import find_spike, merge_noise, spread_ties
 
@@ -94,6 +95,8 @@ def entropy(
 def _entropy(dataset: Dataset, robust: bool) -> float:
     table = dataset.table()
     labels = dataset.arguments[0].labels
+    if dataset.settings.auto_theiler and len(labels) < table.n_columns:
+        return average_in_time(dataset, partial(_entropy, robust=robust))
     numbers = [column for column in range(table.n_columns) if column not in labels]
     nats = _shannon([table.levels(column) for column in labels]) if labels else 0.0
     if numbers:

@@ -28,7 +28,8 @@ from .._runtime.options import (
     check_integer,
     parse_options,
 )
-from .._runtime.runner import Job
+from .._runtime.runner import Job, run
+from .._series.windows import SeriesJob, estimate_series, is_white, series_of
 from .auto import score_table
 
 if TYPE_CHECKING:
@@ -153,6 +154,8 @@ def estimate_xy(dataset: Dataset) -> float:
 def _estimate_draw(dataset: Dataset, terms: Floats | None = None) -> float:
     settings, spans = dataset.settings, dataset.spans
     widths = len(spans["x"]), len(spans["y"]), len(spans["given"])
+    if (nats := _estimate_if_slow(dataset, widths, terms)) is not None:
+        return nats
     table = dataset.table()
     if not settings.auto_k:
         return table.estimate(widths, settings, settings.threads, terms)[0]
@@ -161,6 +164,17 @@ def _estimate_draw(dataset: Dataset, terms: Floats | None = None) -> float:
     if terms is not None:  # only the fine view has terms, so they are shifted to the score
         terms += nats - table.estimate(widths, settings, settings.threads, terms)[0]
     return nats
+
+
+def _estimate_if_slow(
+    dataset: Dataset, widths: Sequence[int], terms: Floats | None = None
+) -> float | None:
+    """The estimate on all the columns in order, if theiler="auto" has anything to correct."""
+    if dataset.settings.auto_theiler:
+        task = np.arange(dataset.n_columns, dtype=np.int32)[None]
+        if not is_white(job := SeriesJob(series_of(dataset), task, widths))[0]:
+            return float(estimate_series(dataset.settings, job, terms)[0][0])
+    return None
 
 
 def _or_refuse(nats: float, dataset: Dataset) -> float:
@@ -215,19 +229,20 @@ def _total_correlation(dataset: Dataset) -> float:
     settings, labels = dataset.settings, sorted(dataset.arguments[0].labels)
     if len(labels) < 2 or dataset.n_columns == 2:
         widths = [1] * dataset.n_columns + [0]
+        if (nats := _estimate_if_slow(dataset, widths)) is not None:
+            return nats
         return dataset.table().estimate(widths, settings, settings.threads)[0]
 
     # The kernel corrects sparse tables of two variables, so labels are added by the chain rule.
-    table = complete_rows(dataset).table()
+    dataset = complete_rows(dataset)
     numbers = sorted(set(range(dataset.n_columns)).difference(labels))
     steps = [(labels[: count + 1], [count, 1]) for count in range(1, len(labels))]
     steps.append((labels + numbers, [len(labels)] + [1] * len(numbers)))
-    nats = 0.0
-    for columns, widths in steps if numbers else steps[:-1]:
-        nats += float(
-            table.estimate_batch([columns], [*widths, 0], settings, settings.threads)[0][0]
-        )
-    return nats
+    jobs = (
+        Job(np.array([columns], np.int32), [*widths, 0], k=settings.k)
+        for columns, widths in (steps if numbers else steps[:-1])
+    )
+    return float(sum(scored.nats[0] for scored in run(dataset, jobs)))
 
 
 @overload

@@ -44,8 +44,10 @@ class Options(TypedDict, total=False):
         Leave out incomplete rows pair by pair, take a gap as a value of its own, or refuse gaps.
     duplicates : {"auto", "keep", "drop"}
         Count copied records once and warn, keep all rows, or count every distinct row once.
-    theiler : int
-        Ignore, as a row's neighbours, the rows within this many steps of it.
+    theiler : int or "auto"
+        Ignore, as a row's neighbours, the rows within this many steps of it. Under "auto" the
+        window and the size of a neighbourhood follow the autocorrelation, which would otherwise
+        look like dependence.
     base : float
         The base of the logarithm; 2 gives bits.
     n_threads : int, optional

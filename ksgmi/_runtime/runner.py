@@ -28,6 +28,7 @@ from .._data.dataset import (
 )
 from .._data.units import mean_of_draws
 from .._measures.auto import Estimates, score_table
+from .._series.batches import score_in_time
 from .components import spell_out
 from .options import Settings
 from .progress import Progress
@@ -212,10 +213,10 @@ def _score_by_unit(dataset: Dataset, job: Job) -> Scored:
 def _score_here(dataset: Dataset, job: Job) -> Scored:
     if job.rows is None:
         table, positions = dataset.table_for(job.full_tasks())
-        estimates = score_table(dataset.settings, table, job._replace(tasks=positions))
-    else:
-        estimates = _score_panel(dataset.settings, _pack(dataset, job))
-    return Scored(job.tasks, *estimates)
+        if not dataset.settings.auto_theiler:  # which needs the raw values too
+            placed = job._replace(tasks=positions)
+            return Scored(job.tasks, *score_table(dataset.settings, table, placed))
+    return Scored(job.tasks, *_score_panel(dataset.settings, _pack(dataset, job)))
 
 
 def _score_elsewhere(dataset: Dataset, jobs: Iterable[Job]) -> Iterator[Scored]:
@@ -240,6 +241,8 @@ def _pack(dataset: Dataset, job: Job) -> tuple[Panel, Job]:
 
 def _score_panel(settings: Settings, packed: tuple[Panel, Job]) -> Estimates:
     panel, job = packed
+    if settings.auto_theiler:
+        return score_in_time(settings, panel, job)
     return score_table(settings, panel.prepare(settings), job)
 
 

@@ -1,185 +1,150 @@
-"""Estimates on delayed copies of some series, made so that autocorrelation does not bias them.
-
-Rows close in time are close in every slow series at once, which looks like dependence. A Theiler
-window of one correlation time removes those neighbours. The others still come in clumps, one for
-each time that the series passed by, so a neighbourhood has to hold about a correlation time's
-worth of rows as well. To afford that, the rows are dealt into interleaved subsamples, each
-searched with a moderate k.
-"""
+"""Delayed copies of series, which never reach from one trial into another."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import digamma
 
-from .._data.arrays import Floats, Rows
-from .._data.dataset import Panel
-from .._runtime.options import Settings
+from .._data.arrays import Rows
+from .._data.dataset import Dataset, read
+from .._data.failures import require_usable
+from .._data.screening import screen
+from .._runtime.options import Settings, check_integer
+from .series import Series, side_by_side
+from .windows import SeriesJob
 
-LARGEST_AUTOMATIC_K = 16
-# However slow the series, a neighbourhood and a window stay within these shares of the rows.
-LARGEST_NEIGHBOURHOOD = 1 / 20
-LARGEST_WINDOW = 1 / 4
-# Sizes of a prediction error, against the column's own standard deviation.
-WELL_PREDICTED = 0.6
-MERE_ROUNDING = 1e-10
-ROWS_PER_TERM = 3
+MOST_LAGS = 100_000
+LONGEST_HISTORY = 100
+# Past these, the columns of a series are taken for the steps of trials.
+WIDEST_SERIES = 20
+STEPS_PER_COLUMN = 20
 
 
 class Delayed(NamedTuple):
     """Some columns, as they were a number of steps ago."""
 
-    columns: range
+    columns: Sequence[int]
     delay: int
 
 
-class Embedding(NamedTuple):
-    """The parts of x, of y and of the condition."""
-
-    x: Sequence[Delayed]
-    y: Sequence[Delayed]
-    condition: Sequence[Delayed]
-
-    @property
-    def parts(self) -> list[Delayed]:
-        return [part for variable in self for part in variable if part.columns]
-
-    @property
-    def widths(self) -> list[int]:
-        return [sum(len(part.columns) for part in variable) for variable in self]
+def past(columns: Sequence[int], nearest: int, history: int) -> list[Delayed]:
+    return [Delayed(columns, delay) for delay in range(nearest, nearest + history)]
 
 
-@dataclass(frozen=True)
-class Series:
-    """Scaled columns with a row for every step of time.
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A dataset whose rows are steps of time, put in order trial by trial."""
 
-    A row that is not `counted`, as a copy of another, serves only as the past of later rows.
-    `correlation_time` is None if the user has set the window.
-    """
-
-    values: Floats
-    labels: frozenset[int]
+    dataset: Dataset
+    """With all the input rows."""
+    order: Rows
+    """The input row of each step."""
+    lengths: Rows
+    """Of the trials."""
     counted: NDArray[np.bool_]
-    correlation_time: float | None = None
+    """A step that is not counted, as a copy of another, serves only as the past of later ones."""
 
-    def delayed(self, parts: Sequence[Delayed], start: int) -> Floats:
-        """The parts side by side, for the steps from `start` on."""
-        end = len(self.values)
-        blocks = [
-            self.values[start - delay : end - delay, columns.start : columns.stop].T
-            for columns, delay in parts
-        ]
-        return np.concatenate(blocks).T
+    @cached_property
+    def ages(self) -> Rows:
+        """How many steps of its trial precede each step."""
+        return np.concatenate([np.arange(length) for length in self.lengths])
 
-    def with_innovations(self, embedding: Embedding) -> tuple[Series, range]:
-        """Append y's columns, less their linear prediction from the condition, and say where.
+    def series(self, columns: list[int] | None = None) -> Series:
+        """Some distinct columns in any order, or all."""
+        dataset = self.dataset
+        selection = range(dataset.n_columns) if columns is None else sorted(columns)
+        series = Series.of(dataset.panel(selection), dataset.table(selection))
+        if columns is not None:
+            series = series.columns(np.searchsorted(selection, columns))
+        return (
+            series
+            if len(self.lengths) == 1
+            else series.rows(self.order)._replace(times=series.times)
+        )
 
-        Subtracting a function of the condition leaves the information as it is. But a slow series
-        differs from its own past by less than the radius of a neighbourhood, which hides what
-        else it depends on.
-        """
-        target, condition = embedding.y[0].columns, [p for p in embedding.condition if p.columns]
-        if not condition:
-            return self, target
-        start = max(part.delay for part in condition)
-        is_number = [column not in self.labels for part in condition for column in part.columns]
-        predictors = self.delayed(condition, start)[:, is_number]
-        innovations = self.values[:, target]
-        for place, column in enumerate(target):
-            if column not in self.labels:
-                innovations[start:, place] = _innovation(self.values[start:, column], predictors)
+    def steps(self, reach: int) -> Rows:
+        """The steps that can be scored with a past of this length."""
+        return np.flatnonzero(self.counted & (self.ages >= reach))
 
-        n_before = self.values.shape[1]
-        labels = self.labels | {n_before + target.index(c) for c in self.labels if c in target}
-        series = replace(self, values=np.vstack([self.values.T, innovations.T]).T, labels=labels)
-        return series, range(n_before, n_before + len(target))
+    def job(self, series: Series, *variables: Sequence[Delayed]) -> SeriesJob:
+        """One estimate on the steps that all the parts of x, y and the condition can use."""
+        parts = [part for variable in variables for part in variable if part.columns]
+        delayed = embed(series, parts, self.steps(max(part.delay for part in parts)))
+        widths = [sum(len(part.columns) for part in variable) for variable in variables]
+        return SeriesJob(delayed, np.arange(sum(widths), dtype=np.int32)[None], widths)
 
-    def estimate(self, settings: Settings, embedding: Embedding) -> float:
-        """The information in nats, from all the rows that the embedding can use, or NaN."""
-        parts = embedding.parts
-        start = max(part.delay for part in parts)
-        values = self.delayed(parts, start)
-        columns = [column for part in parts for column in part.columns]
-        labels = [place for place, column in enumerate(columns) if column in self.labels]
-        rows = np.flatnonzero(self.counted[start:] & ~np.isnan(values).any(axis=1))
-        if len(rows) <= settings.k:
-            return math.nan
-
-        settings, n_subsamples = self._adapt(settings._replace(scale=None), len(rows), len(values))
-        panel = Panel([values], labels, None)
-        total, n_used = 0.0, 0
-        for subsample in _interleave(rows, n_subsamples):
-            part = panel if len(subsample) == len(values) else panel.take(subsample)
-            nats, count = _estimate_outside_window(part, subsample, embedding.widths, settings)
-            if not math.isnan(nats):
-                total, n_used = total + nats * count, n_used + count
-        return total / n_used if n_used else math.nan
-
-    def _adapt(self, settings: Settings, n_rows: int, n_steps: int) -> tuple[Settings, int]:
-        """Choose the window, k and the number of subsamples."""
-        if self.correlation_time is None:
-            return settings, 1
-        widest = min(LARGEST_WINDOW * n_rows, (n_rows - settings.k - 1) // 2)
-        window = round(min(self.correlation_time - 1, widest))
-        clump = min(self.correlation_time * n_rows / n_steps, LARGEST_NEIGHBOURHOOD * n_rows)
-        if not settings.auto_k:
-            return settings._replace(theiler=window), max(round(clump / settings.k), 1)
-        n_subsamples = math.ceil(clump / LARGEST_AUTOMATIC_K)
-        k = max(round(clump / n_subsamples), settings.k)
-        return settings._replace(theiler=window, k=k), n_subsamples
+    def require_length(self, request: str, reach: int) -> None:
+        """Raise unless enough steps have a past of this length."""
+        k, theiler = self.dataset.settings.k, self.dataset.settings.theiler
+        needed = k + 2 * theiler
+        if sum(max(length - reach, 0) for length in self.lengths.tolist()) <= needed:
+            window = f" and theiler={theiler}" if theiler else ""
+            name = self.dataset.arguments[0].argument
+            subject = name if len(self.lengths) == 1 else f"the longest trial of {name}"
+            raise ValueError(
+                f"{request} with k={k}{window} needs more than {reach + needed} rows, "
+                f"but {subject} has {self.lengths.max()}"
+            )
 
 
-def _innovation(values: Floats, predictors: Floats) -> Floats:
-    """The error of a linear fit, scaled up to the size of the values, if the fit is good."""
-    data = np.vstack([values, predictors.T])
-    complete = ~np.isnan(data).any(axis=0)
-    known = data.compress(complete, axis=1)
-    if known.shape[1] < ROWS_PER_TERM * len(data) or not (ranges := np.ptp(known, axis=1))[0]:
-        return values
-    # Unscaled series can have any offset and unit.
-    data = (data - known[:, :1]) / np.where(ranges, ranges, 1)[:, None]
-    data -= data.mean(axis=1, keepdims=True, where=complete)
-    known = data.compress(complete, axis=1)
-    weights = np.linalg.lstsq(known[1:].T, known[0])[0]
-    # Not a matrix product, so that equal rows have exactly equal errors.
-    errors: Floats = data[0] - (weights[:, None] * data[1:]).sum(axis=0)
-    size = float(errors[complete].std() / known[0].std())
-    if size > WELL_PREDICTED:
-        return values
-    return errors * float(ranges[0] / size if size > MERE_ROUNDING else 0)
+def embed(series: Series, parts: Iterable[Delayed], steps: Rows) -> Series:
+    """The parts side by side, with a row for each of some steps."""
+    copies = [series.columns(columns).rows(steps - delay) for columns, delay in parts]
+    return side_by_side(copies)._replace(times=steps)
 
 
-def _interleave(rows: Rows, count: int) -> list[Rows]:
-    """Deal each run of `count` rows to as many subsamples.
+def read_recording(settings: Settings, groups: Any, **data: Any) -> Recording:
+    """Read the arguments of a call. `groups` names trials, whose rows need not be adjacent."""
+    dataset = read(settings, groups, **data)
+    if groups is None:
+        _refuse_trials_by_time(dataset)
+    trials = np.zeros(dataset.n_rows, dtype=np.intp)
+    if groups is not None:  # in the order of their first rows, so that their names do not matter
+        trials = dataset.units[0].first_rows[dataset.units[0].of_row]
+    order, sizes = trials.argsort(kind="stable"), np.bincount(trials)
+    dataset = dataset._replace(units=())
+    screened = screen(dataset, reuse=False)
+    require_usable(screened, dataset.shared)
+    counted = (
+        np.ones(len(order), dtype=bool) if screened.rows is None else np.isin(order, screened.rows)
+    )
+    return Recording(dataset, order, sizes[sizes > 0], counted)
 
-    The order is scrambled, because a fixed stride would see a cycle at only one of its phases.
-    """
-    if count == 1:
-        return [rows]
-    places = np.arange(math.ceil(len(rows) / count) * count).reshape(-1, count)
-    hands = np.random.default_rng(0).permuted(places, axis=1).T
-    return [rows[hand[hand < len(rows)]] for hand in hands]
+
+def _refuse_trials_by_time(dataset: Dataset) -> None:
+    """No estimate can use a vector about as wide as it is long, so such an array is trials."""
+    for columns in dataset.arguments:
+        width = columns.n_columns
+        if columns.argument not in ("X", "given") and (
+            width > WIDEST_SERIES or (width > 3 and width * STEPS_PER_COLUMN > columns.n_rows)
+        ):
+            raise ValueError(
+                f"{columns.argument} has shape {columns.n_rows, width}, which is read as "
+                f"{columns.n_rows:,} steps of a vector too wide to use. If it is (trials, time), "
+                "pass array.ravel() with groups=np.repeat(np.arange(n_trials), n_steps)"
+            )
 
 
-def _estimate_outside_window(
-    panel: Panel, times: Rows, widths: Sequence[int], settings: Settings
-) -> tuple[float, int]:
-    table = panel.prepare(settings)
-    condition = range(table.n_columns - widths[-1], table.n_columns)
-    if not settings.theiler or any(table.profile(column).n_levels > 1 for column in condition):
-        return table.estimate(widths, settings, settings.threads)
+def is_single(lags: object) -> bool:
+    return isinstance(lags, str) or not isinstance(lags, Iterable) or getattr(lags, "ndim", 1) == 0
 
-    # Without a condition each term has ψ(N), though a row sees only those outside its window.
-    terms = np.full(table.n_rows, np.nan)
-    nats, count = table.estimate(widths, settings, settings.threads, terms)
-    if math.isnan(nats) or nats == 0:  # a constant variable has no such terms
-        return nats, count
-    times, window = times[~np.isnan(terms)], settings.theiler
-    n_hidden = times.searchsorted(times + window, "right") - times.searchsorted(times - window) - 1
-    return nats - float(digamma(count) - digamma(count - n_hidden).mean()), count
+
+def check_lags(name: str, lags: Any, least: Any = -np.inf) -> list[int]:
+    if is_single(lags):
+        return [check_integer(name, lags[()] if isinstance(lags, np.ndarray) else lags, least)]
+    steps = [check_integer(f"each of {name}", lag, least) for lag in islice(lags, MOST_LAGS + 1)]
+    if len(steps) > MOST_LAGS:
+        raise ValueError(f"{name} can list at most {MOST_LAGS:,} lags")
+    return steps
+
+
+def check_history(name: str, history: object) -> int:
+    if (steps := check_integer(name, history, 1)) > LONGEST_HISTORY:
+        raise ValueError(f"{name} can be at most {LONGEST_HISTORY}, not {steps}")
+    return steps

@@ -1,0 +1,51 @@
+"""The runner's jobs under `theiler="auto"`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._data.dataset import Panel
+from .._measures.auto import Estimates, score_table
+from .._runtime.options import Settings
+from .series import Series
+from .windows import SeriesJob, estimate_series, is_white, with_first_from
+
+if TYPE_CHECKING:
+    from .._runtime.runner import Job
+
+
+def score_in_time(settings: Settings, panel: Panel, job: Job) -> Estimates:
+    """Like `score_table`, with a window for each task that has autocorrelation."""
+    table, count = panel.prepare(settings), len(job.tasks)
+    series = Series.of(panel, table)
+    estimates = Estimates(np.empty(count), np.empty(count, dtype=np.int32), np.empty(count))
+    # Judged before any rearrangement, so that a null has the estimator of its statistic.
+    white = is_white(SeriesJob(series, job.tasks, job.widths))
+    if white.any():
+        for whole, part in zip(
+            estimates, score_table(settings, table, job.part(white)), strict=True
+        ):
+            whole[white] = part
+    if not white.all():
+        for whole, part in zip(
+            estimates, _score_slow(settings, series, job.part(~white)), strict=True
+        ):
+            whole[~white] = part
+    return estimates
+
+
+def _score_slow(settings: Settings, series: Series, job: Job) -> Estimates:
+    if job.k is not None:
+        settings = settings._replace(k=job.k, auto_k=False)
+    tasks, sources = job.tasks, job.source_rows
+    if job.seeds is not None:
+        sources = np.array(
+            [np.random.default_rng(s).permutation(len(series.times)) for s in job.seeds]
+        )
+    if sources is not None:
+        series, tasks = with_first_from(series, tasks, job.widths[0], sources)
+    nats, n_rows = estimate_series(settings, SeriesJob(series, tasks, job.widths))
+    # Twice the log-likelihood ratio is the scale of the other tasks' evidence.
+    return Estimates(nats, n_rows, 2 * n_rows * nats if settings.auto_k else nats)
