@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import ksgmi
+import ksgmi.causal
 import ksgmi.plot
 import ksgmi.sklearn
 
@@ -17,9 +18,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PUBLIC = {
     f"{module.__name__}.{name}": member
-    for module in (ksgmi, ksgmi.plot, ksgmi.sklearn)
+    for module in (ksgmi, ksgmi.causal, ksgmi.plot, ksgmi.sklearn)
     for name in module.__all__
-    if inspect.isfunction(member := getattr(module, name)) or name == "MutualInfoSelector"
+    if inspect.isfunction(member := getattr(module, name))
+    or name in ("MutualInfoSelector", "TigramiteTest")
 }
 
 

@@ -257,8 +257,8 @@ class Dataset(NamedTuple):
 
 
 def read(settings: Settings, groups: Any = None, **data: Any) -> Dataset:
-    """Read the arguments of a call, in order. `given=None` adds no columns."""
-    if data.get("given") is None:
+    """Read the arguments of a call, in order. `given` can be None or empty."""
+    if _input.has_no_columns(data.get("given")):
         data.pop("given", None)
     elif settings.algorithm == 2:
         raise ValueError("algorithm=2 is not available with given; use algorithm=1")

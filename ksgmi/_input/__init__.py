@@ -8,6 +8,6 @@ by `tables`, and those without a useful dtype are identified by `objects`, `labe
 
 from .columns import Columns
 from .marking import categorical
-from .reading import TABLES, read
+from .reading import TABLES, has_no_columns, read
 
-__all__ = ["TABLES", "Columns", "categorical", "read"]
+__all__ = ["TABLES", "Columns", "categorical", "has_no_columns", "read"]

@@ -42,6 +42,16 @@ def read(**arguments: Any) -> list[Columns]:
     return tables
 
 
+def has_no_columns(data: Any) -> bool:
+    """Tell whether an optional argument is None, an empty list or dict, or of shape (n, 0)."""
+    if isinstance(data, Marked):
+        return has_no_columns(data.data)
+    if data is None or isinstance(data, list | tuple | dict):
+        return not data
+    shape = getattr(data, "shape", None)
+    return isinstance(shape, tuple) and len(shape) == 2 and shape[1] == 0
+
+
 def _read_any(data: Any, argument: str, is_table: bool = False) -> Columns:
     if type(data) is np.ndarray and data.ndim < 3:
         return read_array(data)

@@ -20,20 +20,14 @@ def score_in_time(settings: Settings, panel: Panel, job: Job) -> Estimates:
     """Like `score_table`, with a window for each task that has autocorrelation."""
     table, count = panel.prepare(settings), len(job.tasks)
     series = Series.of(panel, table)
-    estimates = Estimates(np.empty(count), np.empty(count, dtype=np.int32), np.empty(count))
+    nats, n_rows, evidence = np.empty(count), np.empty(count, dtype=np.int32), np.empty(count)
     # Judged before any rearrangement, so that a null has the estimator of its statistic.
     white = is_white(SeriesJob(series, job.tasks, job.widths))
     if white.any():
-        for whole, part in zip(
-            estimates, score_table(settings, table, job.part(white)), strict=True
-        ):
-            whole[white] = part
-    if not white.all():
-        for whole, part in zip(
-            estimates, _score_slow(settings, series, job.part(~white)), strict=True
-        ):
-            whole[~white] = part
-    return estimates
+        nats[white], n_rows[white], evidence[white] = score_table(settings, table, job.part(white))
+    if (slow := ~white).any():
+        nats[slow], n_rows[slow], evidence[slow] = _score_slow(settings, series, job.part(slow))
+    return Estimates(nats, n_rows, evidence)
 
 
 def _score_slow(settings: Settings, series: Series, job: Job) -> Estimates:

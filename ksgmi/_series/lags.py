@@ -161,7 +161,11 @@ def lagged_scores(
         Series, as for `mutual_info_scores`. In a DataArray, every cell of the dimensions other
         than time is one series. Time is the dimension shared with `y`, or else the first.
     y : array-like of shape (n,) or (n, d)
-    lags, given, groups, k
+    lags, given
+        As for `lagged_mutual_info`.
+    groups : array-like of shape (n,), optional
+        Each row's trial, as for `lagged_mutual_info`.
+    k : int or "auto"
         As for `lagged_mutual_info`.
     {options}
 

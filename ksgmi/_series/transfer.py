@@ -95,7 +95,9 @@ def transfer_entropy(
         is "auto".
     given : array-like of shape (n,) or (n, d), optional
         Further series to condition on. Their past is used, over the same steps as the target's.
-    groups, k
+    groups : array-like of shape (n,), optional
+        Each row's trial, as for `lagged_mutual_info`.
+    k : int or "auto"
         As for `lagged_mutual_info`.
     {options}
 
@@ -150,9 +152,13 @@ def transfer_entropy_test(
 
     Parameters
     ----------
-    source, target, history, source_history, given, groups, k
+    source, target, history, source_history, given
         As for `transfer_entropy`.
     lag : int, default 1
+    groups : array-like of shape (n,), optional
+        Each row's trial, as for `lagged_mutual_info`.
+    k : int or "auto"
+        As for `lagged_mutual_info`.
     permutations : int, default 999
         As for `independence_test`. No rotation is used twice.
     rng : int, numpy.random.Generator or None, default 0

@@ -1,0 +1,1 @@
+"""Subclasses of other libraries' tests, each importable only with its library."""
