@@ -56,7 +56,7 @@ from libc.math cimport (
 )
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memmove, memset
 from scipy.special.cython_special cimport ndtri
 from scipy.special.cython_special cimport psi as digamma
 
@@ -98,6 +98,8 @@ include "_kernel/estimate/pair.pxi"
 include "_kernel/estimate/radii.pxi"
 include "_kernel/estimate/counts.pxi"
 include "_kernel/estimate/terms.pxi"
+include "_kernel/estimate/pair_sparse.pxi"
+include "_kernel/estimate/routes.pxi"
 include "_kernel/estimate/evidence.pxi"
 include "_kernel/estimate/views.pxi"
 include "_kernel/estimate/estimate.pxi"
@@ -297,12 +299,12 @@ cdef class Table:
             if column.n == self.n_rows and needs_scaling(column) and self.scale == NORMAL:
                 if self.shared is None:
                     self.shared = SharedScores(self.n_rows, n_threads)
-                column.marginal, column.grid = self.shared.scores.marginal, self.shared.scores.grid
+                column.marginal = self.shared.scores.marginal
         return 0
 
     cdef int find_detached(self, Py_ssize_t index, Source source) except -1:
         cdef Column* column = &self.columns[index]
-        cdef Py_ssize_t last = column.n_levels - 1, end
+        cdef Py_ssize_t last = column.n_levels - column.has_gap_level - 1, end
         cdef bint is_far
         if column.is_label or not column.level or last < 2:
             return 0

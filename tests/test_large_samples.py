@@ -1,5 +1,7 @@
 """Samples too large for the oracle, against SciPy's k-d tree and across the kernel's own paths."""
 
+import warnings
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -106,3 +108,44 @@ def test_a_pair_is_the_mean_of_its_local_terms(shape, scale):
 )
 def test_paths_agree_past_16_bit_row_numbers(shape, scale):
     assert_paths_agree(*sample(shape, 100_000, 2).T, scale=scale)
+
+
+def sparse_or_not(rng, shared):
+    """A column of any kind that the route for sparse pairs treats apart, or of none."""
+    values = rng.choice([0, 1, 3]) * shared + rng.normal(size=len(shared))
+    kinds = [values, np.exp(3 * values), np.ones_like(values), values.round(), values.round(2)]
+    values = kinds[rng.integers(5)] * rng.choice([1, 1, 1e-9])
+    if rng.random() < 0.7:
+        values *= rng.choice([0, 2]) * shared + rng.normal(size=len(shared)) > rng.uniform(1, 4)
+    return ksgmi.categorical(values) if rng.random() < 0.2 else values
+
+
+@pytest.mark.parametrize("scale", ["normal", "standard", None])
+def test_sparse_pairs_are_the_mean_of_their_local_terms(rng, scale):
+    n_scored = 0
+    for _ in range(300):
+        shared = rng.normal(size=rng.choice([40, 300, 2500]))
+        x, y = sparse_or_not(rng, shared), sparse_or_not(rng, shared)
+        options = {"k": rng.choice([1, 3, 3, 8]), "scale": scale, "duplicates": "keep"}
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # for identifiers
+            mean = np.nanmean(ksgmi.local_mutual_info(x, y, **options))
+            assert ksgmi.mutual_info(x, y, **options) == pytest.approx(mean, abs=1e-12)
+            n_scored += 1
+    assert n_scored > 250
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+@pytest.mark.parametrize("shape", ["gaussian", *TIED])
+def test_a_column_against_itself_is_the_mean_of_its_local_terms(shape, k):
+    x = sample(shape, 1001, 1)[:, 0]
+    assert_paths_agree(x, 2 * x, k=k)
+
+
+@pytest.mark.parametrize("n", [6, 41, 1000, 1200, 30_000])
+@pytest.mark.parametrize("shape", ["gaussian", "nearly functional", "rounded to 0.01"])
+def test_gaps_give_exactly_what_the_complete_rows_do(rng, shape, n):
+    """Their grid comes from Taylor series, without the exact scores at hand."""
+    x, y = sample(shape, n, 2).T
+    kept = rng.permutation(n) >= n // 10 + 1
+    gappy = ksgmi.mutual_info(np.where(kept, x, np.nan), y, duplicates="keep")
+    assert gappy == ksgmi.mutual_info(x[kept], y[kept], duplicates="keep")

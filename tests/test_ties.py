@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from samples import TIED, classes, gaussian, gaussian_information, with_gaps
 from scipy import stats
+from scipy.special import digamma
 
 import ksgmi
 from ksgmi._runtime import backend
@@ -77,6 +78,28 @@ def test_rounded_gaussians(rng, step):
 
     truth = plug_in(*rounded(500_000)) if step > 0.01 else gaussian_information(0.8)
     assert_mean_is(truth, [ksgmi.mutual_info(*rounded(2000)) for _ in range(20)], allowance=0.01)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.9, 0.999])
+def test_fine_ties_score_as_the_unrounded_values_do(rng, correlation):
+    def loss():
+        x, y = gaussian(rng, 2000, 2, correlation).T
+        rounded = ksgmi.mutual_info(x.round(2), y.round(2), duplicates="keep")
+        return ksgmi.mutual_info(x, y) - rounded
+
+    assert_mean_is(0, [loss() for _ in range(20)])
+
+
+def test_fine_ties_are_counted_where_values_often_agree_exactly(rng):
+    x, other = rng.integers(0, 300, (2, 10_000))
+    y = np.where(rng.random(10_000) < 0.4, x, other)
+    terms = ksgmi.local_mutual_info(x, y, duplicates="keep")
+    table = pd.DataFrame({"x": x, "y": y})
+    m, mx, my = (table.groupby(by)["x"].transform("size") for by in (["x", "y"], "x", "y"))
+    counted = digamma(m) + digamma(10_000) - digamma(mx) - digamma(my)
+    assert_allclose(terms[m > 3], counted[m > 3], rtol=0, atol=1e-12)
+    for copy in (x, -x):
+        assert ksgmi.mutual_info(x, copy, duplicates="keep") == pytest.approx(shannon(x), abs=0.02)
 
 
 def test_shared_zeros_carry_their_entropy(rng):

@@ -50,6 +50,14 @@ cdef inline uint64_t random_bits(uint64_t stream, Py_ssize_t draw) noexcept nogi
     return scramble(stream + <uint64_t>(draw + 1) * GOLDEN_GAMMA)
 
 
+cdef inline uint32_t random_word(uint64_t stream, uint32_t draw) noexcept nogil:
+    """Any draw of a stream of 32 bits, by Wellons's lowbias32. Loops over this vectorise."""
+    cdef uint32_t state = (draw * 0x9E3779B9U + <uint32_t>stream) ^ <uint32_t>(stream >> 32)
+    state = (state ^ (state >> 16)) * 0x7FEB352DU
+    state = (state ^ (state >> 15)) * 0x846CA68BU
+    return state ^ (state >> 16)
+
+
 cdef inline Py_ssize_t random_below(uint32_t bits, Py_ssize_t limit) noexcept nogil:
     """Map 32 random bits to range(limit)."""
     return (bits * <uint64_t>limit) >> 32

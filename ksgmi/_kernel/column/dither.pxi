@@ -2,7 +2,7 @@
 #
 # They are drawn from a hash of the column's ranks, so a column has the same ones in every call.
 #
-# Uses: numbers, workers, ranking.
+# Uses: numbers, arena, workers, ranking.
 
 cdef extern from * nogil:
     # Ties spread over this part of the smallest gap, or as far as it takes to tell them apart.
@@ -24,42 +24,62 @@ cdef double least_gap(const Column* column, const double* values) noexcept nogil
     return least
 
 
-cdef void dither(Column* column, double* values, Worker* worker) noexcept nogil:
-    """Spread each run of ties in ascending `values` over a tiny interval, in random order.
+cdef void shuffle_ties(Column* column, Arena* arena, Worker* worker) noexcept nogil:
+    """Put the tied rows of a complete column of numbers in random order, once. O(n)."""
+    if not column.level or column.is_label or column.stable_order:
+        return
+    cdef const int32_t* stable = column.order
+    cdef int32_t* order = new_ints(arena, column.n)
+    cdef uint64_t seed = scramble(fingerprint(column))
+    cdef int32_t[SEGMENT] others
+    cdef int32_t segment, first, count, item
+    for segment in range(count_segments(column.n)):
+        if stopped(worker, 5.0 * SEGMENT):
+            return
+        first = segment * SEGMENT
+        count = min(<Py_ssize_t>SEGMENT, column.n - first)
+        gather(column.level_start, column.level + first, count, others)
+        for item in range(count):
+            others[item] += (
+                <uint64_t>random_word(seed, first + item)
+                * <uint32_t>(first + item + 1 - others[item]) >> 32
+            )
+        for item in range(count):
+            order[first + item] = order[others[item]]
+            order[others[item]] = stable[first + item]
+    column.order, column.stable_order, column.tie_seed = order, stable, seed
+    invert(order, column.rank, column.n, worker)
 
-    This reorders the tied rows in the column's `order` and `rank`. O(n).
-    """
+
+cdef void dither(const Column* column, double* values, Worker* worker) noexcept nogil:
+    """Spread each run of shuffled ties in the ascending `values` over a tiny interval. O(n)."""
     cdef const int32_t* level_start = column.level_start
-    cdef uint64_t stream = scramble(fingerprint(column))
+    cdef uint64_t stream = scramble(column.tie_seed)
     cdef Py_ssize_t level, start, size
     cdef double least = least_gap(column, values), below = -INFINITY, value, room, width
     for level in range(column.n_levels):
         start, size = level_start[level], level_start[level + 1] - level_start[level]
         value = values[start]
-        if size > 1 and not stopped(worker, 4.0 * size):
+        if size > 1 and not stopped(worker, 2.0 * size):
             room = min(value - below, values[start + size] - value) / 4
             width = max(least * DITHER_PER_GAP, size * fabs(value) * DITHER_PER_TIE)
-            spread_run(
-                values + start, column.order + start, size, min(width, room),
-                stream + start * GOLDEN_GAMMA,
-            )
+            spread_run(values, start, size, min(width, room), stream)
         below = value
-    invert(column.order, column.rank, column.n, worker)
 
 
 cdef inline void spread_run(
-    double* values, int32_t* rows, Py_ssize_t size, double width, uint64_t stream
+    double* values, int32_t start, int32_t size, double width, uint64_t stream
 ) noexcept nogil:
-    """Shuffle the rows, and put each at a random point of its own equal share of the width."""
-    cdef double centre = values[0], share = width / size, offset = -size / 2.0
-    cdef Py_ssize_t member, other
-    cdef uint64_t bits
-    for member in range(size):
-        bits = random_bits(stream, member)
-        values[member] = centre + share * (offset + <uint32_t>bits * PER_32_BITS)
-        offset += 1
-        other = random_below(bits >> 32, member + 1)
-        rows[member], rows[other] = rows[other], rows[member]
+    """Put each value at a random point of its own equal share of the width."""
+    cdef double centre = values[start], share = width / size, middle = start + (size - 1) / 2.0
+    cdef int32_t place
+    for place in range(start, start + size):
+        values[place] = centre + share * (place - middle + random_offset(stream, place))
+
+
+cdef inline double random_offset(uint64_t stream, uint32_t draw) noexcept nogil:
+    """Uniform between -1/2 and 1/2."""
+    return <int32_t>random_word(stream, draw) * PER_32_BITS
 
 
 cdef bint has_even_gaps(const Column* column) noexcept nogil:
@@ -90,9 +110,7 @@ cdef void jitter(const Column* column, double* values) noexcept nogil:
         if level_size(column, level_at(column, place)) == 1:
             room = min(value - below, values[place + 1] - value) / 4
             width = max(least * DITHER_PER_GAP, JITTER_STEPS * fabs(value) * DITHER_PER_TIE)
-            values[place] += sign * min(width, room) * (
-                <uint32_t>random_bits(stream, column.order[place]) * PER_32_BITS - 0.5
-            )
+            values[place] += sign * min(width, room) * random_offset(stream, column.order[place])
         below = value
 
 

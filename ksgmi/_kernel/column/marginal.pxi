@@ -89,6 +89,10 @@ cdef void index_marginal(
     for segment in range(count_segments(n)):
         first = segment * SEGMENT
         count = min(<Py_ssize_t>SEGMENT, n - first)
+        bucket[0] = bucket_of(&buckets, values[first])
+        if bucket[0] == bucket_of(&buckets, values[first + count - 1]):  # within a run of ties
+            start[bucket[0] + 1] = first + count
+            continue
         for place in range(count):
             bucket[place] = bucket_of(&buckets, values[first + place])
         for place in range(count):

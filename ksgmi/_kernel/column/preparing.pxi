@@ -1,6 +1,6 @@
 # From the caller's memory to columns that are ranked and, where they are complete, scaled.
 #
-# Uses: arena, workers, ranking, subsets, scaling.
+# Uses: arena, workers, ranking, subsets, dither, scaling.
 
 cdef enum:
     ROWS_PER_READ = 32
@@ -84,7 +84,9 @@ cdef void scale_if_complete(
     if failed(&worker.scratch) or is_unscalable(column):
         return
     if column.n == column.n_rows and needs_scaling(column) and not shares_scores(column, scale):
-        scale_column(column, scale, known, &worker.store, worker)
+        shuffle_ties(column, &worker.store, worker)
+        if not failed(&worker.store):
+            scale_column(column, scale, known, &worker.store, worker)
 
 
 cdef void take_columns(
@@ -147,8 +149,9 @@ cdef bint is_far_out(const Column* column, Source source, Py_ssize_t end) noexce
     The gap may come after the next level, as where 98 and 99 are both codes. O(1).
     """
     cdef Py_ssize_t step = 1 if end == 0 else -1, depth
-    cdef double opposite = level_value(column, source, column.n_levels - 1 - end), outer, inner
-    for depth in range(min(2, column.n_levels - 2)):
+    cdef Py_ssize_t last = column.n_levels - column.has_gap_level - 1
+    cdef double opposite = level_value(column, source, last - end), outer, inner
+    for depth in range(min(2, last - 1)):
         outer = level_value(column, source, end + step * depth)
         inner = level_value(column, source, end + step * (depth + 1))
         if abs(outer - inner) > abs(inner - opposite):

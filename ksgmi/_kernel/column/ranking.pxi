@@ -1,6 +1,6 @@
 # A column's order and its ties, from one sort.
 #
-# Uses: lanes, numbers, arena, workers, marginal, grid.
+# Uses: lanes, numbers, arena, workers, marginal.
 
 cdef extern from * nogil:
     const uint64_t SIGN_BIT "(UINT64_C(1) << 63)"
@@ -26,13 +26,16 @@ cdef struct Column:
     int32_t* level  # by place; NULL without ties
     int32_t* level_start
     Py_ssize_t smallest_level, largest_level  # in rows
+    double tie_chance  # that two rows drawn with replacement share a level; only with ties
+    Py_ssize_t mode  # a level of the largest size
+    const int32_t* stable_order  # with ties in row order, once they are shuffled; else NULL
+    uint64_t tie_seed  # what they were shuffled by
     double* raw  # unscaled values by place; NULL where only the order matters
     bint is_label, has_minus_infinity, has_plus_infinity
     bint has_gap_level  # the missing rows are the last level instead, and count in `n`
     bint is_evenly_spaced  # known once scaled, and never for normal scores
     const Marginal* marginal  # NULL until scaled
     double log_unit  # of what scaling divided the values by
-    const Grid* grid  # for normal scores without ties
     Py_ssize_t variable  # within one estimate
 
 
@@ -94,7 +97,7 @@ cdef void rank_column(
         n += values[place] == values[place]
     if stopped(worker, n_rows):
         return
-    sort_keys(keys, n_rows, NULL)
+    sort_around_zeros(keys, n_rows, row_mask, order)
     if stopped(worker, 5.0 * n_rows):
         return
     for place in range(n_rows):
@@ -122,6 +125,29 @@ cdef void rank_column(
     if n and not column.is_label:
         column.has_minus_infinity = values[order[0]] == -INFINITY
         column.has_plus_infinity = values[order[n - 1]] == INFINITY
+
+
+cdef void sort_around_zeros(
+    uint64_t* keys, Py_ssize_t n, uint64_t row_mask, int32_t* spare
+) noexcept nogil:
+    """Sort keys that are in row order. Those of zeros need no sorting, and may be most."""
+    cdef Py_ssize_t n_zeros = 0, n_others = 0, n_negative = 0, row
+    cdef uint64_t key
+    for row in range(n):
+        n_zeros += keys[row] & ~row_mask == SIGN_BIT
+    if 4 * n_zeros < n:
+        sort_keys(keys, n, NULL)
+        return
+    for row in range(n):
+        key = keys[row]
+        keys[n_others], spare[row - n_others] = key, row
+        n_others += key & ~row_mask != SIGN_BIT
+    sort_keys(keys, n_others, NULL)
+    while n_negative < n_others and keys[n_negative] < SIGN_BIT:
+        n_negative += 1
+    memmove(keys + n_negative + n_zeros, keys + n_negative, (n_others - n_negative) * sizeof(key))
+    for row in range(n_zeros):
+        keys[n_negative + row] = SIGN_BIT | <uint32_t>spare[row]
 
 
 cdef void invert(
@@ -166,6 +192,7 @@ cdef inline void mark_tie_free(Column* column) noexcept nogil:
     column.level = column.level_start = NULL
     column.n_levels = column.n
     column.smallest_level = column.largest_level = 1
+    column.mode, column.stable_order, column.tie_seed = 0, NULL, 0
 
 
 cdef void find_ties(Column* column, const Coordinate* ascending, Arena* arena) noexcept nogil:
@@ -178,20 +205,25 @@ cdef void find_ties(Column* column, const Coordinate* ascending, Arena* arena) n
         return
     cdef int32_t* level = new_ints(arena, column.n_rows)
     cdef int32_t* start = new_ints(arena, n_levels + 2)
-    cdef int32_t current = 0, smallest = n, largest = 0
+    cdef int32_t current = 0, smallest = n, largest = 0, size
+    cdef int64_t squares = 0
     if failed(arena):
         return
     level[0], start[0], start[1] = 0, 0, 1
     for place in range(1, n):
         current += ascending[place] != ascending[place - 1]
         level[place] = current
-        start[min(current + 1, n_levels)] = place + 1
+        start[current + 1] = place + 1
     for place in range(n, column.n_rows):
         level[place] = n_levels
     start[n_levels + 1] = column.n_rows
     for place in range(n_levels):
-        smallest = min(smallest, start[place + 1] - start[place])
-        largest = max(largest, start[place + 1] - start[place])
+        size = start[place + 1] - start[place]
+        smallest, largest = min(smallest, size), max(largest, size)
+        squares += <int64_t>size * size
+    column.tie_chance = <double>squares / n / n
+    while start[column.mode + 1] - start[column.mode] < largest:
+        column.mode += 1
     column.level, column.level_start, column.n_levels = level, start, n_levels
     column.smallest_level, column.largest_level = smallest, largest
 
@@ -215,10 +247,11 @@ cdef void add_gap_level(Column* column, Worker* worker) noexcept nogil:
 
 cdef uint64_t fingerprint(const Column* column) noexcept nogil:
     """A hash of the rows' levels. A column ranked in reverse has its negative. O(n)."""
-    cdef Py_ssize_t place
+    cdef const int32_t* order = column.order
+    cdef const int32_t* level = column.level
+    cdef int32_t place, last = column.n_levels - 1, weight
     cdef uint64_t total = 0
-    for place in range(column.n):
-        total += random_bits(0, column.order[place]) * <uint64_t>(
-            2 * level_at(column, place) + 1 - column.n_levels
-        )
+    for place in range(<int32_t>column.n):
+        weight = 2 * (level[place] if level else place) - last
+        total += <uint64_t>(<int64_t><int32_t>random_word(GOLDEN_GAMMA, order[place]) * weight)
     return total

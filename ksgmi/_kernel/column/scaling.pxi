@@ -21,13 +21,6 @@ cdef struct NormalScores:
     Grid* grid
 
 
-cdef inline double normal_score(Py_ssize_t start, Py_ssize_t end, Py_ssize_t n) noexcept nogil:
-    """The score of the places [start, end), mirrored so that it is exactly antisymmetric."""
-    if start + end > n:
-        return -ndtri((n - (start + end) / 2.0) / n)
-    return ndtri((start + end) / 2.0 / n)
-
-
 cdef void score_segment(void* context, Py_ssize_t segment, Worker* _worker) noexcept nogil:
     cdef Marginal* marginal = <Marginal*>context
     cdef Py_ssize_t n = marginal.n, place
@@ -48,7 +41,7 @@ cdef NormalScores* new_normal_scores(Py_ssize_t n, Arena* arena, Worker* worker)
     if failed(arena):
         return NULL
     index_marginal(marginal, NULL, n, arena)
-    scores[0] = NormalScores(marginal, new_grid(marginal.values, n, arena, worker))
+    scores[0] = NormalScores(marginal, new_grid(n, marginal.values, arena))
     return NULL if failed(arena) else scores
 
 
@@ -131,10 +124,7 @@ cdef double standardize(const double* raw, Py_ssize_t n, double* values) noexcep
 cdef void scale_column(
     Column* column, Scale scale, const NormalScores* known, Arena* arena, Worker* worker
 ) noexcept nogil:
-    """Give a complete column a marginal of its own, allocated from `arena`. O(n).
-
-    Tied rows are dithered, which reorders them in `order` and `rank`.
-    """
+    """Give a complete column with shuffled ties a marginal of its own, from `arena`. O(n)."""
     cdef Marginal* marginal = new_marginal(arena, column.n)
     if not marginal:
         return
@@ -160,4 +150,4 @@ cdef void jitter_column(Column* column, Arena* arena) noexcept nogil:
 cdef void set_marginal(Column* column, Marginal* marginal, Arena* arena) noexcept nogil:
     keep_increasing(marginal.values, column.n)
     index_marginal(marginal, column.level_start, column.n_levels, arena)
-    column.marginal, column.grid = marginal, NULL
+    column.marginal = marginal

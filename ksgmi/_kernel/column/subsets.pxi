@@ -47,45 +47,61 @@ cdef void take_rows(
 cdef void filter_rows(
     Column* column, const int32_t* new_number, Py_ssize_t n_rows, Worker* worker
 ) noexcept nogil:
-    """A faster `take_rows` for ascending rows, none missing, of a column without ties.
+    """A faster `take_rows` for ascending rows, none of them missing, into scratch memory.
 
     `new_number` has each old row's new number, or -1 to leave it out. O(old rows).
     """
     cdef Arena* arena = &worker.scratch
     cdef Column old = column[0]
-    cdef Py_ssize_t place, kept = 0
+    cdef const int32_t* old_order = old.stable_order if old.stable_order else old.order
+    cdef int32_t* levels = new_ints(arena, n_rows + 1) if old.level else NULL
+    cdef Py_ssize_t segment, place, kept = 0
     cdef int32_t row
     if not reallocate(column, n_rows, arena):
         return
     cdef int32_t* order = column.order
+    cdef int32_t* rank = column.rank
     cdef double* raw = column.raw
-    for place in range(old.n):
-        if stopped_at(worker, place):
+    for segment in range(count_segments(old.n)):
+        if stopped(worker, 5.0 * SEGMENT):
             return
-        row = new_number[old.order[place]]
-        order[kept] = row
-        if raw:
-            raw[kept] = old.raw[place]
-        kept += row >= 0
-    column.has_gap_level = old.has_gap_level and new_number[old.order[old.n - 1]] >= 0
-    invert(order, column.rank, n_rows, worker)
-    mark_tie_free(column)
+        for place in range(segment * SEGMENT, min((segment + 1) * SEGMENT, old.n)):
+            row = new_number[old_order[place]]
+            order[kept], rank[row] = row, kept
+            if levels:
+                levels[kept] = old.level[place]
+            if raw:
+                raw[kept] = old.raw[place]
+            kept += row >= 0
+    if levels and n_rows:
+        column.has_gap_level &= levels[n_rows - 1] == old.n_levels - 1
+        find_ties(column, <const int32_t*>levels, arena)
+    else:
+        column.has_gap_level = old.has_gap_level and new_number[old_order[old.n - 1]] >= 0
+        mark_tie_free(column)
 
 
 cdef bint reallocate(Column* column, Py_ssize_t n_rows, Arena* arena) noexcept nogil:
-    # The spare item takes the writes of `filter_rows` for rows that it leaves out.
+    # The spare items take the writes of `filter_rows` for rows that it leaves out.
     column.n_rows = column.n = n_rows
     column.order = new_ints(arena, n_rows + 1)
-    column.rank = new_ints(arena, n_rows)
+    column.rank = new_ints(arena, n_rows + 1)
     column.raw = new_reals(arena, n_rows + 1) if column.raw else NULL
-    column.marginal, column.grid, column.is_evenly_spaced = NULL, NULL, False
-    return not failed(arena)
+    column.marginal, column.is_evenly_spaced = NULL, False
+    if failed(arena):
+        return False
+    column.rank += 1
+    return True
 
 
 cdef void pool_single_rows(Column* column, Worker* worker) noexcept nogil:
     """Join the levels of one row each into a last level, in a complete column of labels. O(n)."""
     cdef Column old = column[0]
-    cdef Py_ssize_t n = old.n, row, place, level, end = 0
+    cdef Py_ssize_t n = old.n, row, place, level, end = 0, n_single = 0
+    for level in range(old.n_levels):
+        n_single += level_size(&old, level) == 1
+    if n_single < 2:
+        return
     cdef int32_t* levels = new_ints(&worker.scratch, n)
     if not reallocate(column, n, &worker.scratch):
         return

@@ -1,6 +1,6 @@
 # From a list of prepared columns to a number.
 #
-# Uses: numbers, arena, workers, ranking, subsets, scaling, bins, sample, pair, terms, evidence,
+# Uses: numbers, arena, workers, ranking, subsets, scaling, bins, sample, terms, routes, evidence,
 # views.
 
 cdef struct Task:
@@ -46,20 +46,13 @@ cdef bint load_sample(
     return not failed(&worker.scratch)
 
 
-cdef bint is_plain_pair(const Sample* sample) noexcept nogil:
-    return (
-        sample.n_columns == 2 and not sample.times
-        and not sample.columns[0].is_label and not sample.columns[1].is_label
-    )
-
-
 cdef Estimate estimate_task(
     const Task* task, const Parameters* parameters, double* local, Worker* worker
 ) noexcept nogil:
     """Estimate the variables' total correlation, which for two is their mutual information.
 
     If `local` is not NULL, the terms of the rows used are written there, by table row.
-    O(tally_pair) for a plain pair and O(compute_terms) otherwise.
+    O(tally_two_columns) for a pair and O(compute_terms) otherwise.
     """
     cdef Sample sample
     # Standard scores are for scikit-learn's numbers, and it leaves out the labels seen once.
@@ -100,12 +93,14 @@ cdef Estimate estimate_sample(Sample sample, double* local, Worker* worker) noex
                 local[table_row(&sample, row)] = 0
         return Estimate(0, sample.n)
 
-    if is_plain_pair(&sample) and not local:
-        tally_pair(
-            &sample.columns[0], &sample.columns[1], parameters.k, parameters.algorithm, &tally,
-            worker,
-        )
-    elif window_leaves_neighbours(&sample):
+    cdef Column[2] pair
+    if is_pair(&sample):
+        pair[0], pair[1] = sample.columns[0], sample.columns[sample.n_columns - 1]
+        sample.columns, sample.n_columns = pair, 2  # the caller's columns keep their levels
+        break_fine_ties(&sample)
+        if not local and tally_two_columns(&sample, &tally, worker):
+            return Estimate(mean_term(&tally) if tally.n_rows else NAN, tally.n_rows)
+    if window_leaves_neighbours(&sample) and scale_columns(&sample, worker):
         jitter_if_wide(&sample, &worker.scratch)
         compute_terms(&terms, &sample, worker)
         if not failed(&worker.scratch):
@@ -154,7 +149,7 @@ cdef Estimate measure_radii(
     cdef Py_ssize_t row
     if not load_sample(&sample, task, parameters, False, worker):
         return Estimate(NAN, 0)
-    if not window_leaves_neighbours(&sample):
+    if not window_leaves_neighbours(&sample) or not scale_columns(&sample, worker):
         return Estimate(NAN, 0)
     start_terms(&terms, &sample, worker)
     if failed(&worker.scratch) or not terms.joint.n_numbers:

@@ -4,7 +4,7 @@
 # or unlike units. Queries that would scan far along their strip, or across many strips, are
 # deferred to a pass on narrower or wider strips. The search is exact, so only its speed changes.
 #
-# Uses: lanes, numbers, arena, workers, marginal, ranking, partition, nearest, strips, pair_grid.
+# Uses: lanes, numbers, arena, workers, marginal, ranking, partition, nearest, strips.
 
 cdef extern from * nogil:
     const double PADDING_Y "0x1p1022"
@@ -51,8 +51,6 @@ cdef void tally_pair(
     const Column* x, const Column* y, Py_ssize_t k, int algorithm, Tally* tally, Worker* worker
 ) noexcept nogil:
     """Add the terms of two complete, scaled columns to an empty tally. About O(n k)."""
-    if algorithm == 1 and x.grid and y.grid and tally_on_grid(x, y, k, tally, worker):
-        return
     if y.n_levels < x.n_levels:
         x, y = y, x  # a run of ties makes an ideal strip
     cdef Pair pair
@@ -255,7 +253,10 @@ cdef void total_searched(
 cdef int64_t total_in_marginal(
     const Marginal* marginal, const double* centres, double* radii, Py_ssize_t count, int algorithm
 ) noexcept nogil:
-    """Algorithm 1 counts the centre and not the boundary; algorithm 2 does the opposite."""
+    """The sum of psi over the counts within up to SEGMENT radii, which may change. O(count).
+
+    Algorithm 1 counts the centre and not the boundary; algorithm 2 does the opposite.
+    """
     cdef int32_t[SEGMENT] low, high
     cdef Py_ssize_t point
     if algorithm == 2:

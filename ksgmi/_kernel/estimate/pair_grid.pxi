@@ -15,6 +15,7 @@ cdef double[2] INFINITE_IF_FALSE = [INFINITY, 0]
 cdef struct GridPair:
     const Column* x
     const Column* y
+    const Grid* grid
     Py_ssize_t k
     Strips strips
     int64_t* totals  # of psi(nx + 1) + psi(ny + 1), by segment
@@ -22,17 +23,17 @@ cdef struct GridPair:
 
 
 cdef bint tally_on_grid(
-    const Column* x, const Column* y, Py_ssize_t k, Tally* tally, Worker* worker
+    const Column* x, const Column* y, const Grid* grid, Py_ssize_t k, Tally* tally, Worker* worker
 ) noexcept nogil:
-    """Add the terms of two columns that share a grid to an empty tally. About O(n k).
+    """Add the terms of two columns of plain normal scores to an empty tally. About O(n k).
 
     Return False, adding nothing, where too many rows are ambiguous for the grid to pay.
     """
     cdef GridPair pair
     cdef Py_ssize_t n = x.n, segment
-    cdef const int32_t* values = x.grid.values
+    cdef const int32_t* values = grid.values
     cdef Mark mark = worker.scratch.top
-    pair.x, pair.y, pair.k, pair.abandoned = x, y, k, False
+    pair.x, pair.y, pair.grid, pair.k, pair.abandoned = x, y, grid, k, False
     build_strips(
         &pair.strips, x, y, values, values, <int32_t>GRID_PADDING_Y, strip_width(n, k), False,
         worker,
@@ -104,7 +105,7 @@ cdef inline void find_grid_radii(
 cdef int64_t total_on_grid(
     GridPair* pair, const Segment* segment, const int32_t* radii, bint on_trial
 ) noexcept nogil:
-    cdef Grid grid = pair.x.grid[0]
+    cdef Grid grid = pair.grid[0]
     cdef const int32_t* x = <const int32_t*>pair.strips.x + segment.start
     cdef const int32_t* y = <const int32_t*>pair.strips.y + segment.start
     cdef Py_ssize_t count = segment.end - segment.start, point, block
@@ -158,28 +159,29 @@ cdef int64_t exact_term(
     const GridPair* pair, int32_t x, int32_t y, int32_t radius
 ) noexcept nogil:
     """A row's psi(nx + 1) + psi(ny + 1), with its ambiguous ends decided on the exact scores."""
-    cdef Grid shared = pair.x.grid[0]
+    cdef Grid shared = pair.grid[0]
     cdef const Grid* grid = &shared
-    cdef const double* exact = grid.exact
     cdef const Column** columns = [pair.x, pair.y]
     cdef int32_t[2] centre = [x, y]
     cdef int32_t[2] own
     cdef int32_t[4] ends
+    cdef double[2] own_score
     cdef double[4] gaps, distances
     cdef double exact_radius = INFINITY
     cdef bint on_end, has_rival = False
     cdef Py_ssize_t end, axis, rank, partner
     for axis in range(2):
         own[axis] = nearest_rank(grid, look_up(grid, centre[axis]))
+        own_score[axis] = exact_score(grid, own[axis])
 
     # The true radius is the distance of a row that sits on an ambiguous end.
     for end in range(4):
         axis = end // 2
         ends[end] = look_up(grid, centre[axis] + (radius if end % 2 else -radius))
-        rank = max(nearest_rank(grid, ends[end]), 0)
+        rank = min(max(nearest_rank(grid, ends[end]), 0), grid.n - 1)
         partner = columns[1 - axis].rank[columns[axis].order[rank]]
-        gaps[end] = fabs(exact[rank] - exact[own[axis]])
-        on_end = fabs(exact[partner] - exact[own[1 - axis]]) <= gaps[end]
+        gaps[end] = fabs(exact_score(grid, rank) - own_score[axis])
+        on_end = fabs(exact_score(grid, partner) - own_score[1 - axis]) <= gaps[end]
         gaps[end] += INFINITE_IF_FALSE[is_ambiguous(grid, ends[end])]
         distances[end] = gaps[end] + INFINITE_IF_FALSE[on_end]
         exact_radius = min(exact_radius, distances[end])
@@ -188,7 +190,7 @@ cdef int64_t exact_term(
     if has_rival:
         for end in range(4):
             if exact_radius < distances[end] < INFINITY:
-                if count_nearer(pair, own, ends, distances[end]) < pair.k:
+                if count_nearer(pair, own_score, ends, distances[end]) < pair.k:
                     exact_radius = distances[end]
 
     return (
@@ -200,14 +202,17 @@ cdef int64_t exact_term(
 
 
 cdef Py_ssize_t count_nearer(
-    const GridPair* pair, const int32_t* own, const int32_t* ends, double radius
+    const GridPair* pair, const double* centre, const int32_t* ends, double radius
 ) noexcept nogil:
     """Count the other rows strictly within a radius, by visiting the whole interval in x."""
-    cdef const Grid* grid = pair.x.grid
-    cdef Py_ssize_t rank, count = -1
+    cdef const Grid* grid = pair.grid
+    cdef Py_ssize_t rank, partner, count = -1
+    cdef Py_ssize_t lowest = nearest_rank(grid, ends[2]), highest = nearest_rank(grid, ends[3])
     for rank in range(max(nearest_rank(grid, ends[0]), 0), nearest_rank(grid, ends[1]) + 1):
-        count += radius > max(
-            fabs(grid.exact[rank] - grid.exact[own[0]]),
-            fabs(grid.exact[pair.y.rank[pair.x.order[rank]]] - grid.exact[own[1]]),
-        )
+        partner = pair.y.rank[pair.x.order[rank]]
+        if <size_t>(partner - lowest) <= <size_t>(highest - lowest):
+            count += radius > max(
+                fabs(exact_score(grid, rank) - centre[0]),
+                fabs(exact_score(grid, partner) - centre[1]),
+            )
     return count

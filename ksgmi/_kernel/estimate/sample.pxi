@@ -1,9 +1,11 @@
 # The columns and rows that one estimate rests on.
 #
-# Uses: numbers, arena, workers, ranking, subsets, scaling, partition, space.
+# Uses: numbers, arena, workers, grid, ranking, subsets, dither, scaling, partition, space.
 
 cdef enum:
     JOINT = -1  # in place of a variable: all of them
+    # Pairs with gaps differ in their rows. Smaller grids are kept for the call: 12 MB at most.
+    SMALL_GRID_ROWS = 1000
 
 
 cdef struct Parameters:
@@ -85,10 +87,7 @@ cdef void keep_rows(Sample* sample, int32_t* keep, Worker* worker) noexcept nogi
         column = &sample.columns[index]
         if failed(&worker.scratch):
             return
-        if column.level:
-            take_rows(column, rows, n, &worker.scratch, worker)
-        else:
-            filter_rows(column, keep, n, worker)
+        filter_rows(column, keep, n, worker)
     if sample.rows:
         for row in range(n):
             rows[row] = sample.rows[rows[row]]
@@ -180,18 +179,41 @@ cdef void drop_constant_columns(Sample* sample) noexcept nogil:
     sample.n_columns, sample.n_variables = n_columns, n_variables
 
 
-cdef const NormalScores* scores_for(const Sample* sample, Worker* worker) noexcept nogil:
+cdef const NormalScores* known_scores(const Sample* sample, Worker* worker) noexcept nogil:
+    """The table's normal scores or those computed last, if they are for as many rows."""
     cdef const NormalScores* scores = sample.parameters.scores
-    if scores and scores.marginal.n == sample.n:
-        return scores
-    scores = <const NormalScores*>worker.cached_scores
     if not scores or scores.marginal.n != sample.n:
+        scores = <const NormalScores*>worker.cached_scores
+    return scores if scores and scores.marginal.n == sample.n else NULL
+
+
+cdef const NormalScores* scores_for(const Sample* sample, Worker* worker) noexcept nogil:
+    cdef const NormalScores* scores = known_scores(sample, worker)
+    if not scores:
         worker.cache.top = Mark(NULL, 0)
         worker.cached_scores = scores = new_normal_scores(sample.n, &worker.cache, worker)
     return scores
 
 
-cdef void scale_columns(Sample* sample, Worker* worker) noexcept nogil:
+cdef const Grid* grid_for(const Sample* sample, Worker* worker) noexcept nogil:
+    """The grid for a sample's rows, or NULL if there are too many. O(n), or O(1) if it is known."""
+    cdef const NormalScores* scores = known_scores(sample, worker)
+    if scores:
+        return scores.grid
+    if sample.n >= SMALL_GRID_ROWS:
+        return new_grid(sample.n, NULL, &worker.scratch)
+    if not worker.small_grids:
+        worker.small_grids = <const void**>allocate(&worker.store, SMALL_GRID_ROWS, sizeof(void*))
+        if not worker.small_grids:
+            return NULL
+        memset(worker.small_grids, 0, SMALL_GRID_ROWS * sizeof(void*))
+    if not worker.small_grids[sample.n]:
+        worker.small_grids[sample.n] = new_grid(sample.n, NULL, &worker.store)
+    return <const Grid*>worker.small_grids[sample.n]
+
+
+cdef bint scale_columns(Sample* sample, Worker* worker) noexcept nogil:
+    """Give every column of numbers a marginal, and tell whether that worked. O(n) for each."""
     cdef Py_ssize_t index
     cdef Column* column
     cdef const NormalScores* scores
@@ -206,7 +228,8 @@ cdef void scale_columns(Sample* sample, Worker* worker) noexcept nogil:
         if not shares_scores(column, scale):
             scale_column(column, scale, scores, &worker.scratch, worker)
         elif scores:
-            column.marginal, column.grid = scores.marginal, scores.grid
+            column.marginal = scores.marginal
+    return not failed(&worker.scratch)
 
 
 cdef void gather_times(Sample* sample, Arena* arena) noexcept nogil:
@@ -222,12 +245,12 @@ cdef void gather_times(Sample* sample, Arena* arena) noexcept nogil:
 
 
 cdef bint reduce_sample(Sample* sample, bint pools_labels, Worker* worker) noexcept nogil:
-    """Reduce a sample to its usable rows and columns, scaled. Tell whether enough rows are left.
+    """Reduce a sample to its usable rows and columns, and tell whether enough rows are left.
 
     Rows that are alone in the condition's class go. So do those alone in a variable's, unless
     `pools_labels`. O(n) for each column if any row goes, and otherwise O(1).
     """
-    cdef Py_ssize_t condition = sample.n_variables
+    cdef Py_ssize_t condition = sample.n_variables, index
     drop_incomplete_rows(sample, worker)
     if not failed(&worker.scratch) and sample.n > sample.parameters.k:
         if pools_labels:
@@ -239,7 +262,8 @@ cdef bint reduce_sample(Sample* sample, bint pools_labels, Worker* worker) noexc
     if pools_labels and not pool_rare_labels(sample, worker) or failed(&worker.scratch):
         return False
     drop_constant_columns(sample)
-    scale_columns(sample, worker)
+    for index in range(sample.n_columns):
+        shuffle_ties(&sample.columns[index], &worker.scratch, worker)
     if sample.parameters.theiler:
         gather_times(sample, &worker.scratch)
     return not failed(&worker.scratch)

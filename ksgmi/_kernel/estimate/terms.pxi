@@ -213,6 +213,7 @@ cdef int64_t lone_term(Py_ssize_t mx, Py_ssize_t my, Py_ssize_t mz) noexcept nog
 
     A cell of m rows scores psi(m) + psi(mz) - psi(mx) - psi(my), and m - 1 is hypergeometric.
     Taking that formula at m = 1 would bias sparse tables upward; this cancels all the other m.
+    O(min(mx, my)) at worst, and a few steps where such rows are likely.
     """
     cdef int64_t rest = psi(mz) - psi(mx) - psi(my)
     cdef double odds = 1, total = 0  # of m against 1

@@ -209,6 +209,7 @@ cdef void fill_x(void* context, Py_ssize_t index, Worker* _worker) noexcept nogi
 cdef inline void pad(
     Coordinate* xs, Coordinate* ys, Py_ssize_t start, Py_ssize_t count, Coordinate y
 ) noexcept nogil:
+    """Write dummy rows at a y that is out of reach."""
     cdef Py_ssize_t offset
     for offset in range(count):
         xs[start + offset] = 0
