@@ -14,11 +14,21 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 try:
-    import matplotlib.pyplot as plt
     from matplotlib.ticker import MaxNLocator, NullLocator
 except ModuleNotFoundError as error:
     raise ImportError("ksgmi.plot needs matplotlib: pip install matplotlib") from error
 
+from ._data.results import TableReport
+from ._drawing.layout import (
+    ROW_INCHES,
+    axes_for_rows,
+    legend_above,
+    margin,
+    name_ticks,
+    new_axes,
+    short_names,
+)
+from ._drawing.network import draw_network
 from ._inference.ranking import FeatureRanking
 from ._inference.stability import KStability
 from ._runtime.options import check_integer
@@ -27,14 +37,10 @@ from ._selection import FeatureSelection
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["k_stability", "lags", "matrix", "ranking", "selection"]
+__all__ = ["k_stability", "lags", "matrix", "network", "ranking", "selection"]
 
 SCORE_LABEL = "mutual information"
 MUTED = "0.72"
-LONGEST_NAME = 36
-ROW_INCHES = 0.22
-# Names are left out where they would have to be smaller than this many points.
-SMALLEST_FONT = 3.5
 FALSE_DISCOVERY_RATE = 0.05
 # Ordering the leaves of a cluster tree at their best takes cubic time.
 MOST_OPTIMALLY_ORDERED = 500
@@ -69,7 +75,7 @@ def ranking(
     features, scores = (result.features, result.scores) if is_report else _named_scores(result)
     shown = _best(scores, top)
     rows = np.arange(len(shown))
-    ax = _axes_for_rows(ax, _renamed(features, names)[shown])
+    ax = axes_for_rows(ax, _renamed(features, names)[shown])
     if is_report:
         is_found = result.qvalues[shown] <= FALSE_DISCOVERY_RATE
         for bars, color, label in [
@@ -88,7 +94,7 @@ def ranking(
             linewidth=1.5,
             label="noise level (95%)",
         )
-        _legend_above(ax)
+        legend_above(ax)
     else:
         ax.barh(rows, scores[shown])
     for row in rows[np.isnan(scores[shown])]:
@@ -118,14 +124,14 @@ def selection(
     >>> ax = ksgmi.plot.selection(ksgmi.select_features(X[:, 1:], X[:, 0]))
     """
     _require(result, FeatureSelection, "select_features")
-    ax = _axes_for_rows(ax, _renamed(result.features, names))
+    ax = axes_for_rows(ax, _renamed(result.features, names))
     rows = np.arange(len(result))
     for criterion in dict.fromkeys(result.criteria):
         steps = result.criteria == criterion
         ax.barh(rows[steps], result.gains[steps], label=f"gain ({criterion})")
     if len(result):
         ax.plot(result.scores, rows, "o", color="0.2", markersize=4, label="score alone")
-        _legend_above(ax)
+        legend_above(ax)
     else:
         ax.text(0.5, 0.5, "no features chosen", ha="center", va="center", transform=ax.transAxes)
     ax.set_xlabel(f"{SCORE_LABEL}\nstopped: {result.stop_reason}")
@@ -177,11 +183,11 @@ def matrix(
 
     if ax is None:
         height, width = np.clip(ROW_INCHES * np.array(values.shape), 3, 10)
-        ax = _new_axes(width + _margin(row_names) + 1.2, height + _margin(column_names) + 0.3)
+        ax = new_axes(width + margin(row_names) + 1.2, height + margin(column_names) + 0.3)
     image = ax.imshow(values[np.ix_(rows, columns)], vmin=0, aspect="auto", interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label=SCORE_LABEL, fraction=0.05, aspect=30)
-    _name_ticks(ax, "y", row_names[rows])
-    _name_ticks(ax, "x", column_names[columns])
+    name_ticks(ax, "y", row_names[rows])
+    name_ticks(ax, "x", column_names[columns])
     ax.tick_params(axis="x", labelrotation=90)
     return ax
 
@@ -216,13 +222,13 @@ def k_stability(
     shown = _best(result.scores.mean(axis=1), top)
     features = _renamed(result.features, names)[shown]
     if ax is None:
-        ax = _new_axes(6 + _margin(features), max(4, ROW_INCHES * len(shown)))
+        ax = new_axes(6 + margin(features), max(4, ROW_INCHES * len(shown)))
     ax.plot(result.ks, np.delete(result.scores, shown, axis=0).T, color=MUTED, linewidth=0.6)
     lines = [
         ax.errorbar(result.ks, result.scores[each], result.spread[each], marker="o", markersize=4)
         for each in shown
     ]
-    ax.legend(lines, _labels(features), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    ax.legend(lines, short_names(features), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set(xscale="log", xlabel="k (neighbours)", ylabel=SCORE_LABEL)
     ax.set_xticks(result.ks, list(map(str, result.ks)))
     ax.xaxis.set_minor_locator(NullLocator())
@@ -254,17 +260,63 @@ def lags(scores: Any, lags: Iterable[int] | None = None, *, ax: Axes | None = No
     steps = np.asarray(scores.index if lags is None else list(lags))
     if steps.shape != values.shape:
         raise ValueError(f"lags has {len(steps)} entries, but scores has {len(values)}")
-    ax = _new_axes(6.4, 3.6) if ax is None else ax
+    ax = new_axes(6.4, 3.6) if ax is None else ax
     order = np.argsort(steps)
     (line,) = ax.plot(steps[order], values[order], marker="." if len(steps) <= 100 else "")
     if not np.isnan(values).all():
         peak = np.nanargmax(values)
         label = f"highest at lag {steps[peak]}"
         ax.plot(steps[peak], values[peak], "o", color=line.get_color(), label=label)
-        _legend_above(ax)
+        legend_above(ax)
     ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="lag", ylabel=SCORE_LABEL)
+    return ax
+
+
+def network(
+    result: Any,
+    *,
+    names: Sequence[Any] | None = None,
+    top: int | None = 100,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw links between variables on a circle, wider where they are stronger.
+
+    Parameters
+    ----------
+    result : report or DataFrame
+        From `rank_pairs` or `top_pairs`, or from `transfer_entropy_network`, whose links are
+        arrows marked with their lags. Or the `to_frame()` of one.
+    names : sequence, optional
+        The names of X's columns, if `result` holds only their positions.
+    top : int or None, default 100
+        How many of the strongest links to show; None shows all.
+    ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi.plot
+    >>> X = np.random.default_rng(0).normal(size=(500, 5)).cumsum(axis=1)
+    >>> ax = ksgmi.plot.network(ksgmi.top_pairs(X, 4), names=list("abcde"))
+    """
+    if isinstance(result, TableReport):
+        links = {title: getattr(result, field) for field, title in result.HEADINGS.items()}
+    else:
+        links = {title: np.asarray(result[title]) for title in getattr(result, "columns", ())}
+    ends = ("source", "target") if "lag" in links else ("first", "second")
+    if not {*ends, "score"} <= links.keys():
+        raise TypeError(
+            "result must come from ksgmi.rank_pairs, top_pairs or transfer_entropy_network, "
+            f"not be a {type(result).__name__}"
+        )
+    shown = _best(links["score"], top)
+    starts, stops = (_renamed(links[end], names)[shown].tolist() for end in ends)
+    delays = links["lag"][shown].tolist() if "lag" in links else None
+    ax = draw_network(ax, starts, stops, links["score"][shown], delays)
+    if len(shown) < len(links["score"]):
+        ax.set_title(f"strongest {len(shown)} of {len(links['score']):,} links", fontsize="medium")
     return ax
 
 
@@ -322,51 +374,3 @@ def _leaf_order(data: NDArray[np.float64], count: int) -> NDArray[Any]:
     if count < 3:
         return np.arange(count)
     return leaves_list(linkage(data, "average", optimal_ordering=count <= MOST_OPTIMALLY_ORDERED))
-
-
-def _labels(names: Iterable[Any]) -> list[str]:
-    """Cut long names in the middle, but never so far that two look alike, and disarm mathtext."""
-    texts = list(map(str, names))
-    half, n_distinct = LONGEST_NAME // 2, len(set(texts))
-    while len({_cut(text, half) for text in texts}) < n_distinct:
-        half += 1
-    return [_cut(text, half).replace("$", r"\$") for text in texts]
-
-
-def _cut(text: str, half: int) -> str:
-    return text if len(text) <= 2 * half else f"{text[: half - 1]}…{text[-half:]}"
-
-
-def _margin(names: Iterable[Any]) -> float:
-    """About how many inches the longest name takes."""
-    return 0.075 * max(map(len, _labels(names)), default=0)
-
-
-def _new_axes(width: float, height: float) -> Axes:
-    return plt.subplots(figsize=(width, height), layout="constrained")[1]
-
-
-def _axes_for_rows(ax: Axes | None, names: NDArray[Any]) -> Axes:
-    """Axes with one named row for each feature, from the top down."""
-    if ax is None:
-        ax = _new_axes(6 + _margin(names), 1.5 + min(ROW_INCHES * max(len(names), 4), 16))
-    _name_ticks(ax, "y", names)
-    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
-    ax.axvline(0, color="0.2", linewidth=0.8)
-    return ax
-
-
-def _name_ticks(ax: Axes, axis: str, names: NDArray[Any]) -> None:
-    """Name each row or column in a font small enough not to overlap."""
-    ticks, pixels = (ax.xaxis, ax.bbox.width) if axis == "x" else (ax.yaxis, ax.bbox.height)
-    # The layout engine has yet to take the room for the names out of the axes.
-    size = min(9, 0.75 * 72 * pixels / ax.figure.dpi / max(len(names), 1))
-    if size < SMALLEST_FONT:
-        ticks.set_ticks([])
-    else:
-        ticks.set_ticks(range(len(names)), _labels(names), fontsize=size)
-
-
-def _legend_above(ax: Axes) -> None:
-    """Above the axes no bar or line can be in the way."""
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, fontsize="small")

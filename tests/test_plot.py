@@ -22,6 +22,7 @@ RESULTS = {
     plot.matrix: lambda: ksgmi.mutual_info_matrix(WIDE),
     plot.k_stability: lambda: ksgmi.k_stability(WIDE, TARGET),
     plot.lags: lambda: ksgmi.lagged_mutual_info(TARGET, TARGET.shift(3), range(6)),
+    plot.network: lambda: ksgmi.top_pairs(WIDE, 150),
 }
 
 

@@ -1,0 +1,1 @@
+"""The parts of `ksgmi.plot`, which need matplotlib."""
