@@ -36,7 +36,6 @@ class Table:
     n_columns: int
     has_gaps: bool
     has_infinity: bool
-    most_levels: int
     detached_values: list[DetachedValue] | None
     memo: dict[Any, Any]
     """What estimators have derived from the columns, kept as long as the table."""
@@ -112,13 +111,6 @@ class Table:
     def radii(self, options: Settings, n_threads: int) -> tuple[NDArray[np.float64], float]:
         """The distances to k-th neighbours in all columns, and the mean of ψ(class size) − ψ(k)."""
 
-class Records:
-    def __init__(self, n_rows: int) -> None: ...
-    def split(self, table: Table, suspects_only: bool) -> bool: ...
-    def __len__(self) -> int: ...
-    def first_rows(self) -> NDArray[np.bool_]: ...
-    def uncopied_rows(self, tables: Iterable[Table], k: int) -> NDArray[np.bool_] | None: ...
-
 def combine_given_views(
     n: float,
     chi_squared: NDArray[np.float64],
@@ -131,4 +123,26 @@ def combine_given_views(
     """The scores and the evidence of k="auto" on n rows, from arrays of shape (tasks, views).
 
     The first view is the monotone one. `fine` holds the tasks' nearest-neighbour estimates.
+    """
+
+def tied_levels(table: Table) -> dict[int, tuple[int, int]]:
+    """The number of values, and a checksum, of each column that varies and has over 1% of ties."""
+
+def group_rows(table: Table, columns: ArrayLike) -> NDArray[np.int32]:
+    """Number the rows' combinations of values in some columns, in the order of the last column."""
+
+def count_repeats(table: Table, columns: ArrayLike, largest: int) -> tuple[int, float]:
+    """How many rows repeat another in some columns, and how many would if those were independent.
+
+    Up to `largest` rows of each combination count. Under 1% of repeats give (0, 0.0).
+    """
+
+def compare_ties(
+    keys: Table, key_columns: ArrayLike, table: Table, columns: ArrayLike, most: int
+) -> NDArray[np.float64]:
+    """Compare rows that tie in a key with rows that are adjacent in it, on up to `most` pairs.
+
+    The result has shape (keys, columns, 3), and is zero for a key against itself. It holds the
+    share of tied pairs that are equal in the column beyond those among adjacent pairs; the z-score
+    of that excess; and the z-score of tied pairs being closer in the column than adjacent ones.
     """

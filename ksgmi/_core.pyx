@@ -188,7 +188,6 @@ cdef class Table:
 
     cdef readonly Py_ssize_t n_rows, n_columns
     cdef readonly bint has_gaps, has_infinity
-    cdef readonly Py_ssize_t most_levels
     cdef readonly list detached_values
     cdef readonly dict memo
     cdef Column* columns
@@ -324,7 +323,6 @@ cdef class Table:
             column = &self.columns[index]
             self.has_gaps |= column.n < self.n_rows
             self.has_infinity |= has_infinity(column)
-            self.most_levels = max(self.most_levels, column.n_levels)
 
     cdef Column* column(self, Py_ssize_t index) except NULL:
         if not 0 <= index < self.n_columns:
@@ -522,5 +520,5 @@ cdef cnp.ndarray checked_indices(indices, Py_ssize_t count, Py_ssize_t width, Py
     return array
 
 
-include "_kernel/records.pxi"
+include "_kernel/ties.pxi"
 include "_kernel/foreign.pxi"

@@ -146,10 +146,12 @@ class Dataset(NamedTuple):
 
     def with_rows(self, kept: NDArray[np.bool_] | Rows) -> Dataset:
         """Only some of the rows now in use, by a mask or in increasing order."""
-        rows = np.arange(self.n_rows) if self.rows is None else self.rows
+        kept, prepared = np.arange(self.n_rows)[kept], self.prepared
+        if prepared is not None:
+            prepared = prepared._replace(table=prepared.table.take(kept, self.settings.threads))
         units = tuple(each.among(kept) for each in self.units)
-        subset = self._replace(rows=rows[kept], prepared=None, units=units)
-        return subset if self.prepared is None else subset.with_prepared(self.prepared.columns)
+        rows = kept if self.rows is None else self.rows[kept]
+        return self._replace(rows=rows, units=units, prepared=prepared)
 
     def units_of(self, columns: Ascending | None = None) -> Units | None:
         """The units that an estimate on some columns, or all, must respect."""

@@ -13,7 +13,7 @@ _notes: ContextVar[dict[str, dict[str, None]] | None] = ContextVar("ksgmi notes"
 
 
 class DataWarning(UserWarning):
-    """Some columns could not be scored or are doubtful, or copied rows were dropped."""
+    """Some columns could not be scored or are doubtful, or rows were found to belong together."""
 
 
 class Notes:

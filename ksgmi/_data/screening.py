@@ -1,29 +1,35 @@
-"""Settling, before anything is estimated, which rows of a dataset count."""
+"""Settling, before anything is estimated, which rows count and which belong together."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+import math
+from bisect import bisect_left
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._runtime.backend import core
-from .arrays import Levels
-from .coincidence import MANY_VALUES, Suspects, are_measurements
-from .dataset import Ascending, Dataset, require_rows
+from .arrays import Levels, joint_levels
+from .chance import evenness
+from .dataset import Ascending, Dataset, as_array, require_rows
 from .failures import refuse, require_usable
-from .messages import note
+from .finding import Search
+from .messages import listing, note
+from .units import Units
 
-if TYPE_CHECKING:
-    from .._core import Table
+# The search for units starts from this many columns, spread evenly over a wider table.
+FEWEST_SEARCHED, USUALLY_SEARCHED, SEARCHED_CELLS = 16, 256, 2**22
+ROWS_OF_A_CLASS = 10
+MOST_NAMED = 5
 
 
-def screen(dataset: Dataset, used: Ascending | None = None, *, reuse: bool = True) -> Dataset:
-    """Refuse unusable shared columns, drop copied rows, and sort what many estimates will need.
+def screen(
+    dataset: Dataset, used: Ascending | None = None, *, reuse: bool = True, is_series: bool = False
+) -> Dataset:
+    """Refuse unusable shared columns, find copies and units, and sort what estimates will need.
 
     `used` lists the columns that estimates draw on, by default all. They stay sorted if they fit
     one panel, or if estimates `reuse` them and they are dense. Otherwise only the shared ones do.
+    In a series, runs of equal values are part of the dynamics, so only exact copies are sought.
     """
     settings, shared = dataset.settings, dataset.shared
     used = range(dataset.n_columns) if used is None else used
@@ -37,9 +43,13 @@ def screen(dataset: Dataset, used: Ascending | None = None, *, reuse: bool = Tru
         if not is_local:  # bad values should be refused here, before anything is sent
             for selection in dataset.split(used):
                 dataset.table(selection)
-    if settings.duplicates != "keep" and (kept := _uncopied_rows(dataset)) is not None:
-        dataset = dataset.with_rows(kept)
-        require_rows(dataset, "without its repeated rows, the data has")
+    if settings.duplicates == "drop":
+        dataset = _distinct_rows(dataset)
+    if dataset.units:
+        dataset = _with_named_units(dataset)
+    if settings.duplicates == "auto" and not dataset.units and _may_have_ties(dataset, used):
+        is_series |= settings.auto_theiler or settings.theiler > 0
+        dataset = _with_found_units(dataset, is_series)
     if shared.start:
         require_usable(dataset, shared)
     return dataset
@@ -57,55 +67,133 @@ def complete_rows(dataset: Dataset) -> Dataset:
     return dataset.with_rows(complete)
 
 
-def _tables(dataset: Dataset) -> Iterator[tuple[Ascending, Table]]:
-    """All the columns, starting with those that cost least to look at."""
-    known: Ascending = []
-    if dataset.prepared is not None:
-        known = dataset.prepared.columns
-        yield dataset.prepared
-    if len(known) < dataset.n_columns:
-        others = np.delete(np.arange(dataset.n_columns), known).tolist()
-        for selection in (others[:1], *dataset.split(others[1:])):
-            yield selection, dataset.table(selection)
+def _distinct_rows(dataset: Dataset) -> Dataset:
+    records: Levels = np.zeros(dataset.n_rows, dtype=np.intp)
+    for selection in dataset.split(range(dataset.n_columns)):
+        records = joint_levels(records, core.group_rows(*dataset.table_for(as_array(selection))))
+        if records.max() + 1 == dataset.n_rows:
+            return dataset
+    return _first_rows(dataset, records)
 
 
-def _uncopied_rows(dataset: Dataset) -> NDArray[np.bool_] | None:
-    n_rows, automatic = dataset.n_rows, dataset.settings.duplicates == "auto"
-    if dataset.prepared is not None and dataset.prepared.table.most_levels == n_rows:
-        return None
-    records = core.Records(n_rows)
-    if not all(records.split(table, automatic) for _, table in _tables(dataset)):
-        return None
-    if not automatic:
-        return records.first_rows()
-    if 10 * len(records) < n_rows and not are_measurements(_key_values(dataset, len(records))):
-        return None
-    mask = records.uncopied_rows((table for _, table in _tables(dataset)), dataset.settings.k)
-    if mask is None:
-        return None
-    n_levels = [0] * dataset.n_columns
-    for selection, table in _tables(dataset):
-        for index, column in enumerate(selection):
-            n_levels[column] = table.profile(index).n_levels
-
-    def levels(column: int) -> Levels:
-        """Dense ranks from 1, and 0 for missing. Labels are spaced out: none is near another."""
-        table = dataset.table([column])
-        return (table.levels(0) + 1) * (2 if table.profile(0).is_label else 1)
-
-    if Suspects(~mask, records.first_rows(), n_levels, levels).are_natural_ties():
-        return None
-    note(
-        f"Dropped {n_rows - mask.sum()} of {n_rows} rows as duplicates: they are copies "
-        "of other rows, which would look like dependence. duplicates='keep' keeps them."
-    )
-    return mask
+def _first_rows(dataset: Dataset, records: Levels) -> Dataset:
+    dataset = dataset.with_rows(np.sort(np.unique(records, return_index=True)[1]))
+    require_rows(dataset, "without its repeated rows, the data has")
+    return dataset
 
 
-def _key_values(dataset: Dataset, n_records: int) -> Iterator[NDArray[np.floating[Any]] | None]:
-    """The distinct values of each column that tells most records apart; None for labels."""
-    for selection, table in _tables(dataset):
-        for index, column in enumerate(selection):
-            profile = table.profile(index)
-            if profile.n_levels >= max(0.9 * n_records, MANY_VALUES):
-                yield None if profile.is_label else np.unique(dataset.panel([column]).blocks[0])
+def _with_named_units(dataset: Dataset) -> Dataset:
+    units, k = dataset.units[0], dataset.settings.k
+    if any(_is_key(dataset, column, units) for column in dataset.spans["given"]):
+        return dataset._replace(units=())  # the question is what happens within units
+    if units.count <= k:
+        raise ValueError(f"k={k} needs more than {k} units, but groups names {units.count}")
+    return dataset
+
+
+def _may_have_ties(dataset: Dataset, used: Ascending) -> bool:
+    """Whether any column in use may repeat its values, without sorting what is not sorted yet."""
+    prepared = dataset.prepared
+    if prepared is not None and len(prepared.columns) == len(used):
+        return bool(core.tied_levels(prepared.table))
+    # Copies tie in every column. Other units need a sample, which by the birthday effect holds a
+    # dozen ties if a fifth of the rows are repeats.
+    if core.tied_levels(dataset.table(used[:1])):
+        return True
+    n_rows = dataset.n_rows
+    rows = np.random.default_rng(0).choice(n_rows, min(8 * math.isqrt(n_rows), n_rows), False)
+    sample = dataset._replace(prepared=None).with_rows(np.sort(rows))
+    columns = _spread_columns(dataset, USUALLY_SEARCHED)
+    blocks = sample.panel(columns[: bisect_left(columns, dataset.shared.start)]).blocks
+    return any((v[1:] == v[:-1]).any() for v in (np.sort(block, axis=0) for block in blocks))
+
+
+def _spread_columns(dataset: Dataset, most: int) -> Ascending:
+    most = max(min(most, SEARCHED_CELLS // dataset.n_rows), FEWEST_SEARCHED)
+    if dataset.n_columns <= most:
+        return range(dataset.n_columns)
+    return [place * (dataset.n_columns - 1) // (most - 1) for place in range(most)]
+
+
+def _with_found_units(dataset: Dataset, is_series: bool) -> Dataset:
+    """Drop exact copies, and attach the units whose rows differ in some column."""
+    columns = _spread_columns(dataset, USUALLY_SEARCHED)
+    if len(columns) == dataset.n_columns:  # the estimates can use the search's sorting
+        dataset = dataset.with_prepared(columns)
+    search = Search(dataset, columns)
+    if len(columns) == USUALLY_SEARCHED and search.has_equal_rows():  # as sparse columns do
+        search = Search(dataset, columns := _spread_columns(dataset, dataset.n_columns))
+    found: list[Units] = []
+    doubtful: list[Units] = []
+    for units, is_certain, is_exact in search.findings():
+        if (is_series and not is_exact) or units.count <= dataset.settings.k:
+            continue
+        keys = [c for c in columns if units.touches[c] and _is_key(dataset, c, units, is_exact)]
+        if any(c in dataset.spans["given"] or dataset.locate(c)[0].n_columns == 1 for c in keys):
+            continue  # the question is about the units themselves, which are classes then
+        if not is_certain:
+            doubtful.append(units)
+        elif is_exact:
+            note(
+                f"Dropped {dataset.n_rows - units.count} of {dataset.n_rows} rows as duplicates: "
+                "they are copies of other rows, which would look like dependence. "
+                "duplicates='keep' keeps them."
+            )
+            return _with_found_units(_first_rows(dataset, units.of_row), is_series)
+        else:
+            coarser = _coarser_units(dataset, columns, units)
+            units.touches[keys] = False
+            found += [units, *coarser]
+    if not found and not doubtful:
+        return dataset
+    _report(dataset, found, doubtful)
+    return dataset._replace(units=tuple(sorted(found, key=lambda units: units.count)))
+
+
+def _coarser_units(dataset: Dataset, columns: Ascending, units: Units) -> list[Units]:
+    """The units that hold others, as customers hold the orders of a table of order lines."""
+    rows = np.sort(units.first_rows)
+    places = np.searchsorted(rows, units.first_rows)[units.of_row]
+    return [
+        Units(coarser.of_row[places], coarser.touches & units.touches)
+        for coarser, is_certain, _ in Search(dataset.with_rows(rows), columns).findings(
+            units.touches
+        )
+        if is_certain and coarser.count > dataset.settings.k
+    ]
+
+
+def _is_key(dataset: Dataset, column: int, units: Units, is_exact: bool = False) -> bool:
+    """Whether a column names the units, by labels or by evenly spaced numbers."""
+    table, (position,) = dataset.table_for(as_array([column]))
+    profile = table.profile(position)
+    if not 0.9 * units.count <= profile.n_levels <= 1.1 * units.count:
+        return False
+    # The times of rows that were each copied a few times are evenly spaced too.
+    may_number = not is_exact or dataset.n_rows >= ROWS_OF_A_CLASS * units.count
+    if not (profile.is_label or (may_number and evenness(dataset.panel([column]).blocks[0]) > 0.5)):
+        return False
+    return bool(joint_levels(units.of_row, table.levels(position) + 1).max() < 1.1 * units.count)
+
+
+def _report(dataset: Dataset, found: list[Units], doubtful: list[Units]) -> None:
+    def describe(units: Units) -> str:
+        columns = np.flatnonzero(units.touches).tolist()
+        return listing(list(map(dataset.describe, columns[:MOST_NAMED])), len(columns))
+
+    for units in found:
+        note(
+            f"The {dataset.n_rows:,} rows fall into {units.count:,} units, as after a join, that "
+            f"each have one value in: {describe(units)}."
+        )
+    if found:
+        note(
+            "Estimates on those columns take one row per unit, as the copies would look like "
+            "dependence. groups= names the units, and duplicates='keep' keeps every row."
+        )
+    else:
+        note(
+            f"Values repeat more often than rounding explains in: {describe(doubtful[0])}. If "
+            "they are copies they look like dependence: name their source with groups=, or use "
+            "duplicates='drop'. If they are not, pass duplicates='keep'."
+        )

@@ -43,7 +43,7 @@ class Options(TypedDict, total=False):
     nan_policy : {"omit", "category", "raise"}
         Leave out incomplete rows pair by pair, take a gap as a value of its own, or refuse gaps.
     duplicates : {"auto", "keep", "drop"}
-        Count copied records once and warn, keep all rows, or count every distinct row once.
+        Find copies and the units of joins and warn, keep all rows, or count each distinct row once.
     theiler : int or "auto"
         Ignore, as a row's neighbours, the rows within this many steps of it. Under "auto" the
         window and the size of a neighbourhood follow the autocorrelation, which would otherwise

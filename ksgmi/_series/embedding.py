@@ -109,7 +109,7 @@ def read_recording(settings: Settings, groups: Any, **data: Any) -> Recording:
         trials = dataset.units[0].first_rows[dataset.units[0].of_row]
     order, sizes = trials.argsort(kind="stable"), np.bincount(trials)
     dataset = dataset._replace(units=())
-    screened = screen(dataset, reuse=False)
+    screened = screen(dataset, reuse=False, is_series=True)
     require_usable(screened, dataset.shared)
     counted = (
         np.ones(len(order), dtype=bool) if screened.rows is None else np.isin(order, screened.rows)
