@@ -38,7 +38,7 @@ Conventions:
 cimport numpy as cnp
 from cpython.exc cimport PyErr_Occurred
 from cpython.pycapsule cimport PyCapsule_New
-from cython.parallel cimport prange, threadid
+from cython.parallel cimport parallel, threadid
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport (
     INFINITY,
@@ -47,6 +47,7 @@ from libc.math cimport (
     copysign,
     exp,
     fabs,
+    fabsf,
     frexp,
     ldexp,
     log,
@@ -96,6 +97,7 @@ include "_kernel/estimate/sample.pxi"
 include "_kernel/estimate/pair_grid.pxi"
 include "_kernel/estimate/pair.pxi"
 include "_kernel/estimate/radii.pxi"
+include "_kernel/estimate/windows.pxi"
 include "_kernel/estimate/counts.pxi"
 include "_kernel/estimate/terms.pxi"
 include "_kernel/estimate/pair_sparse.pxi"

@@ -91,13 +91,24 @@ def test_theiler_window(rng, theiler, d):
     assert_matches_oracle(x, classes(rng.random(160), 3), theiler=theiler)
 
 
-def test_theiler_window_counts_steps_across_missing_rows(rng):
-    x, y = gaussian(rng, 150).cumsum(axis=0).T
-    times = np.flatnonzero(rng.random(150) < 0.7)
+@pytest.mark.parametrize("theiler", [70, 320])
+def test_wide_theiler_windows(rng, theiler):
+    x, y, z, other = gaussian(rng, 800, 4).cumsum(axis=0).T
+    assert_matches_oracle(x, y, theiler=theiler, algorithm=2)
+    assert_matches_oracle(x, y, given=np.c_[z, other], theiler=theiler)
+    assert_matches_oracle(x, y, given={"z": z, "a": classes(rng.random(800), 2)}, theiler=theiler)
+    assert_matches_oracle(x, classes(rng.random(800), 3), theiler=theiler)
+    assert_matches_oracle(x, y, given=classes(rng.random(800), 3), theiler=theiler)
+
+
+@pytest.mark.parametrize("theiler", [4, 70])
+def test_theiler_window_counts_steps_across_missing_rows(rng, theiler):
+    x, y = gaussian(rng, 300).cumsum(axis=0).T
+    times = np.flatnonzero(rng.random(300) < 0.7)
     gappy = np.full_like(x, np.nan)
     gappy[times] = x[times]
-    expected = oracle.mutual_info(x[times], y[times], theiler=4, times=times)
-    assert_exact(ksgmi.mutual_info(gappy, y, theiler=4), expected)
+    expected = oracle.mutual_info(x[times], y[times], theiler=theiler, times=times)
+    assert_exact(ksgmi.mutual_info(gappy, y, theiler=theiler), expected)
 
 
 @every_scale

@@ -2,12 +2,6 @@
 #
 # Uses: platform.
 
-cdef extern from * nogil:
-    """
-    #define swap_atomically(slot, value) __atomic_exchange_n(slot, value, __ATOMIC_ACQ_REL)
-    """
-    void* swap_atomically(void** slot, void* value)
-
 cdef enum:
     CACHE_LINE = 64
     # Blocks of 128 KiB to 8 MiB, in steps of four, are kept for the next call: touching fresh

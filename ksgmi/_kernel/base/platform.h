@@ -16,9 +16,13 @@ __declspec(dllimport) void __stdcall Sleep(unsigned long milliseconds);
 #define HAS_OPENMP 1
 #else
 #define HAS_OPENMP 0
+#define omp_get_wtime() 0.0
 #define omp_get_max_threads() 1
 #define omp_get_num_procs() 1
 #endif
+
+/* Until this `omp_get_wtime`, short loops keep to one thread. */
+static volatile double serial_until;
 
 #if HAS_OPENMP && !defined(_WIN32)
 #include <dlfcn.h>
@@ -40,7 +44,7 @@ static inline void release_idle_threads(void) {
         pause_libgomp(/* omp_pause_soft */ 1);
 }
 
-static void before_fork(void) { last_team = 1; }
+static void before_fork(void) { last_team = 1, serial_until = 0; }
 
 static void in_child(void) {
     const char *restarts = getenv("KMP_INIT_AT_FORK");
@@ -59,6 +63,12 @@ __attribute__((constructor)) static void watch_forks(void) {
             pause_libgomp = (int (*)(int))dlsym(runtime, "omp_pause_resource_all");
     }
     pthread_atfork(before_fork, NULL, in_child);
+}
+
+static inline double thread_cpu_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec + 1e-9 * now.tv_nsec;
 }
 
 /* Each thread starts the next, until none is missing or the system refuses. */
@@ -88,6 +98,7 @@ static inline int startable_team(int wanted) {
 }
 #else
 #define release_idle_threads() ((void)0)
+#define thread_cpu_seconds() omp_get_wtime()
 #define startable_team(wanted) (HAS_OPENMP ? (wanted) : 1)
 #endif
 

@@ -8,6 +8,8 @@ cdef enum:
     LONGEST_UNPOLLED = 100_000_000
     WORTH_THREADS = 30_000
     PER_DISPATCH = 20_000
+    # After threads have lost some time, they rest for this multiple of it, up to a second.
+    BACK_OFF = 20
 
 
 cdef struct Worker:
@@ -20,11 +22,19 @@ cdef struct Worker:
     Worker* team  # their workers, which start none
     bint polls  # only the calling thread can see Ctrl-C
     double unpolled_work
+    double cpu_seconds  # in the last parallel loop
     Flag busy
     char[CACHE_LINE] _against_false_sharing
 
 
 ctypedef void (*Step)(void* context, Py_ssize_t index, Worker* worker) noexcept nogil
+
+
+cdef struct Loop:
+    Step step
+    void* context
+    Py_ssize_t count, chunk, next
+    double work
 
 
 cdef void start_worker(Worker* worker, Status* status) noexcept nogil:
@@ -93,21 +103,20 @@ cdef inline void run_step(
     worker.scratch.top = mark
 
 
-cdef inline void run_team_step(
-    Step step, void* context, Py_ssize_t index, Py_ssize_t count, double work, Worker* lead,
-    Py_ssize_t thread,
-) noexcept nogil:
-    """Run a step. An index past the last one means to poll for Ctrl-C until all are done."""
+cdef void run_share(Loop* loop, Worker* lead, Py_ssize_t thread) noexcept nogil:
+    """Take chunks of steps until none is left. After long ones, poll until all are done."""
     cdef Worker* worker = &lead.team[thread]
-    cdef Py_ssize_t other
-    if index < count:
-        worker.busy = True
-        run_step(step, context, index, work, worker)
-        worker.busy = False
-        return
-    for other in range(lead.n_threads):
-        while lead.team[other].busy and not stopped(worker, 1e6):
-            sleep_a_millisecond()
+    cdef double start = thread_cpu_seconds()
+    cdef Py_ssize_t first, index, other
+    worker.busy = True
+    while (first := fetch_and_add(&loop.next, loop.chunk)) < loop.count:
+        for index in range(first, min(first + loop.chunk, loop.count)):
+            run_step(loop.step, loop.context, index, loop.work, worker)
+    worker.busy, worker.cpu_seconds = False, thread_cpu_seconds() - start
+    if loop.work > LONGEST_UNPOLLED:
+        for other in range(lead.n_threads):
+            while lead.team[other].busy and not stopped(worker, 1e6):
+                sleep_a_millisecond()
 
 
 cdef void parallel_for(
@@ -118,21 +127,42 @@ cdef void parallel_for(
     `work` is about the nanoseconds of one step, and decides whether threads are worth it. A step
     that runs on a thread of its own starts no further threads.
     """
-    cdef Py_ssize_t index, chunk, end
+    cdef Py_ssize_t index
     cdef int n_threads = 1
     if failed(&worker.scratch):
         return
     if worker.n_threads > 1 and count > 1 and count * work >= WORTH_THREADS:
-        # Always the whole team: libgomp ends the threads that a smaller one leaves over.
-        n_threads = startable_team(worker.n_threads)
+        if wall_seconds() + 1e-9 * count * work > serial_until:
+            # Always the whole team: libgomp ends the threads that a smaller one leaves over.
+            n_threads = startable_team(worker.n_threads)
     if n_threads == 1:
         for index in range(count):
             run_step(step, context, index, work, worker)
     elif start_team(worker):
-        chunk = 1 + <Py_ssize_t>min(PER_DISPATCH / work, count / (8.0 * n_threads))
-        end = count + (n_threads if work > LONGEST_UNPOLLED else 0)
-        for index in prange(end, num_threads=n_threads, schedule="dynamic", chunksize=chunk):
-            run_team_step(step, context, index, count, work, worker, threadid())
+        run_on_team(step, context, count, work, n_threads, worker)
+
+
+cdef void run_on_team(
+    Step step, void* context, Py_ssize_t count, double work, int n_threads, Worker* lead
+) noexcept nogil:
+    """Run the steps on threads, and back off if that took longer than their CPU time.
+
+    OpenMP ends a loop only when every thread has turned up. On a busy machine that can take a
+    time slice, however short the loop.
+    """
+    global serial_until
+    cdef Py_ssize_t chunk = 1 + <Py_ssize_t>min(PER_DISPATCH / work, count / (8.0 * n_threads))
+    cdef Loop loop = Loop(step, context, count, chunk, 0, work)
+    cdef Loop* shared = &loop
+    cdef Py_ssize_t thread
+    cdef double start = wall_seconds()
+    with parallel(num_threads=n_threads):
+        run_share(shared, lead, threadid())
+    cdef double now = wall_seconds(), lost = now - start
+    for thread in range(n_threads):
+        lost -= lead.team[thread].cpu_seconds
+    if lost > 0:
+        serial_until = max(serial_until, now + min(BACK_OFF * lost, 1.0))
 
 
 cdef int raise_if_stopped(Status status) except -1:

@@ -4,13 +4,14 @@
 
 cdef enum:
     WINDOW = 8  # values compared at once; every marginal is padded by as many
+    BITS_OF_ONE = 0x3F800000  # as a float
 
 
 cdef struct Buckets:
-    # Buckets are even within `knee` of the densest value and widen geometrically beyond, like
-    # the doubles themselves, so that heavy tails do not crowd the rest into a few of them.
-    double centre, knee
-    int64_t middle, last
+    # Buckets are even within a `knee` of the densest value and widen geometrically beyond, like
+    # floats themselves, so that heavy tails do not crowd the rest into a few of them.
+    double centre, per_knee
+    int32_t middle, last
     int shift
 
 
@@ -21,33 +22,36 @@ cdef struct Marginal:
     int32_t* bucket_start
 
 
-cdef inline int64_t steps_from_centre(const Buckets* buckets, double value) noexcept nogil:
-    cdef double offset = value - buckets.centre
-    cdef int64_t steps = bits_of(fabs(offset) + buckets.knee) - bits_of(buckets.knee)
-    return (-steps if offset < 0 else steps) >> buckets.shift
+cdef inline int32_t steps_from_centre(const Buckets* buckets, double value) noexcept nogil:
+    """In 32 bits, twice as many fit a register. Rounding cannot make this decrease."""
+    cdef float offset = <float>((value - buckets.centre) * buckets.per_knee)
+    cdef float magnitude = fabsf(offset) + <float>1
+    cdef int32_t steps
+    memcpy(&steps, &magnitude, sizeof(steps))
+    steps -= BITS_OF_ONE
+    return (-steps if offset < <float>0 else steps) >> buckets.shift
 
 
 cdef inline int32_t bucket_of(const Buckets* buckets, double value) noexcept nogil:
-    cdef int64_t steps = steps_from_centre(buckets, value)
-    return <int32_t>(min(max(steps, -buckets.middle), buckets.last - buckets.middle)
-                     + buckets.middle)
+    cdef int32_t steps = steps_from_centre(buckets, value)
+    return min(max(steps, -buckets.middle), buckets.last - buckets.middle) + buckets.middle
 
 
 cdef Buckets plan_buckets(
     const double* values, Py_ssize_t n, const int32_t* level_start, Py_ssize_t n_levels
 ) noexcept nogil:
-    cdef Buckets buckets = Buckets(values[0], FAR, 0, 0, 1)
+    cdef Buckets buckets = Buckets(values[0], 0, 0, 0, 1)
     cdef Py_ssize_t n_slices = min(16, n_levels - 1), piece, low, high
+    cdef double narrowest = FAR
     for piece in range(n_slices):
         low, high = piece * (n_levels - 1) // n_slices, (piece + 1) * (n_levels - 1) // n_slices
         if level_start:
             low, high = level_start[low], level_start[high]
-        if values[high] - values[low] < buckets.knee:
-            buckets.knee = values[high] - values[low]
-            buckets.centre = values[low]
-    buckets.knee = min(4 * buckets.knee, FAR)
+        if values[high] - values[low] < narrowest:
+            narrowest, buckets.centre = values[high] - values[low], values[low]
+    buckets.per_knee = 1 / min(max(4 * narrowest, DBL_MIN), FAR)
     cdef int64_t span = (
-        steps_from_centre(&buckets, values[n - 1]) - steps_from_centre(&buckets, values[0])
+        <int64_t>steps_from_centre(&buckets, values[n - 1]) - steps_from_centre(&buckets, values[0])
     )
     while span > n:
         span >>= 1

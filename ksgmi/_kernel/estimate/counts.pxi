@@ -1,6 +1,6 @@
 # How many rows of a space, the row itself included, lie strictly within each row's radius.
 #
-# Uses: lanes, numbers, arena, workers, nearest, space, points, tree, boxes, sample, radii.
+# Uses: lanes, numbers, arena, workers, nearest, space, points, tree, boxes, radii, windows.
 
 cdef struct Balls:
     # Radii and counts are by row. Rows with a negative radius keep the count they have.
@@ -9,21 +9,13 @@ cdef struct Balls:
     Forest forest
 
 
-cdef struct Windows:
-    const Sample* sample
-    const double* radii
-    int32_t* counts
-    Points points
-    double* classes
-
-
 cdef void count_within(
-    const Sample* sample, const Space* space, const double* radii, int32_t* counts, Worker* worker
+    const Space* space, const double* radii, int32_t* counts, Worker* worker
 ) noexcept nogil:
     """Count, for each row with a positive radius, the rows of a space strictly within it.
 
     The row itself is included, and the others of its Theiler window are not. Other rows keep their
-    counts. The cost is that of `count_in_boxes` or of a tree walk, plus O(d n window).
+    counts. The cost is that of `count_in_boxes` or of a tree walk, plus O(subtract_windows).
     """
     cdef Mark mark = worker.scratch.top
     cdef Balls balls
@@ -32,18 +24,14 @@ cdef void count_within(
         build_search_forest(&balls.forest, space, worker)
         parallel_for(
             count_from_leaf, &balls, balls.forest.n_leaves,
-            LEAF_ROWS * work_per_row(sample.n, 2 * space.n_numbers, 0), worker,
+            LEAF_ROWS * work_per_row(space.n_rows, 2 * space.n_numbers, 0), worker,
         )
     else:
-        count_in_boxes(space, radii, counts, worker)
+        count_in_boxes(space, radii, NULL, counts, worker)
     worker.scratch.top = mark
-    if sample.times and not failed(&worker.scratch):
-        subtract_windows(sample, space, radii, counts, worker)
+    if space.times and not failed(&worker.scratch):
+        subtract_windows(space, radii, counts, worker)
     worker.scratch.top = mark
-
-
-cdef inline Reals one_if_within(Reals distance, Reals limit) noexcept nogil:
-    return reals_pick(distance, limit, reals_of(1), reals_of(0))
 
 
 cdef void count_from_leaf(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
@@ -61,7 +49,7 @@ cdef void count_from_leaf(void* context, Py_ssize_t step, Worker* worker) noexce
                 &forest.points, balls.radii[forest.rows[place + lane]] if lane < n_lanes else -FAR
             )
         load_queries(&forest.points, block, place, query)
-        start_walk(&walk, leaf, query)
+        start_walk(&walk, leaf, query, forest.points.times + place)
         (<Reals*>counts)[0] = count_on_walk(&walk, forest.points, query, reals_at(limits))
         for lane in range(n_lanes):
             if limits[lane] >= 0:
@@ -97,59 +85,3 @@ cdef Reals count_on_walk(Walk* walk, Points points, const Reals* query, Reals li
                             total = reals_add(total, one_if_within(distances[other], limit))
         index = next_node(walk)
     return total
-
-
-cdef void subtract_windows(
-    const Sample* sample, const Space* space, const double* radii, int32_t* counts, Worker* worker
-) noexcept nogil:
-    """Take the other rows of each row's Theiler window back out of its count."""
-    cdef Py_ssize_t n = sample.n, row
-    cdef Windows windows = Windows(
-        sample, radii, counts, plan_points(space, &worker.scratch),
-        new_reals(&worker.scratch, n + SPARE_POINTS),
-    )
-    if failed(&worker.scratch):
-        return
-    memset(windows.classes, 0, (n + SPARE_POINTS) * sizeof(double))
-    place_points(&windows.points, space, NULL, 0, n)
-    if space.classes.group:
-        for row in range(n):
-            windows.classes[row] = space.classes.group[row]
-    parallel_for(
-        subtract_window, &windows, (n + N_REALS - 1) // N_REALS,
-        50.0 + min(sample.parameters.theiler, n) * (2 + space.n_numbers), worker,
-    )
-
-
-cdef void subtract_window(void* context, Py_ssize_t step, Worker* worker) noexcept nogil:
-    cdef Windows* windows = <Windows*>context
-    cdef Points points = windows.points
-    cdef Py_ssize_t n = windows.sample.n, window = windows.sample.parameters.theiler
-    cdef Py_ssize_t row = step * N_REALS, n_lanes = min(<Py_ssize_t>N_REALS, n - row)
-    cdef Reals* query = <Reals*>allocate(&worker.scratch, points.d, sizeof(Reals))
-    cdef PointBlock block = block_of(&points, 0, n)
-    cdef Reals total = reals_of(0), far = reals_of(FAR), distance
-    cdef Reals[BATCH] distances
-    cdef double[N_REALS] limits
-    cdef Py_ssize_t lane, first = max(row - window, 0), other
-    if not query:
-        return
-    for lane in range(N_REALS):
-        limits[lane] = largest_held_below(
-            &points, windows.radii[row + lane] if lane < n_lanes else -FAR
-        )
-    load_queries(&points, block, row, query)
-    while first < min(row + n_lanes + window, n):
-        batch_distances(&points, query, block, first, 0, points.d, distances)
-        for other in range(BATCH):
-            distance = by_window(
-                points.times + row, points.times[first + other], window, distances[other], far
-            )
-            distance = by_window(
-                windows.classes + row, windows.classes[first + other], 0, distance, far
-            )
-            total = reals_add(total, one_if_within(distance, reals_at(limits)))
-        first += BATCH
-    for lane in range(n_lanes):
-        if limits[lane] >= 0:
-            windows.counts[row + lane] -= <int32_t>(<double*>&total)[lane] - 1

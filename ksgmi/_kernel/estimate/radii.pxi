@@ -142,7 +142,7 @@ cdef inline void find_leaf_radii(
             continue
         load_queries(&points, block_of(&points, home.start, home.end), place, query)
         reset_shortlist(best, shortlist, reals_at(radii))
-        start_walk(&walk, leaf, query)
+        start_walk(&walk, leaf, query, points.times + place)
         node = next_leaf(&walk, &points, query, best[shortlist.k - 1])
         while node:
             if node != home and count_bits(walk.lanes) <= most_single_lanes:
@@ -247,7 +247,7 @@ cdef void find_extents(
     cdef PointBlock block = block_of(points, node.start, node.end)
     load_queries(points, block, place, query)
     memset(extents, 0, n_variables * sizeof(Reals))
-    start_walk(&walk, leaf, query)
+    start_walk(&walk, leaf, query, points.times + place)
     node = next_leaf(&walk, points, query, radius)
     while node:
         block = block_of(points, node.start, node.end)

@@ -45,7 +45,8 @@ cdef Space space_of(
     It borrows the classes of `joint`, if given, when they agree. O(n) for each label column.
     """
     cdef Space space = Space(
-        NULL, sample.n, 0, 0, undivided(sample.n), sample.parameters.euclidean, sample.times
+        NULL, sample.n, 0, 0, undivided(sample.n), sample.parameters.euclidean,
+        sample.parameters.theiler, sample.times,
     )
     cdef const Column* column
     cdef Py_ssize_t index

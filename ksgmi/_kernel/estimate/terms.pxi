@@ -166,11 +166,11 @@ cdef void add_counts(
         radii = terms.extents + variable * n
         for row in range(n):
             radii[row] = step_by(radii[row], 1) if terms.roles[row] == SEARCHED else -FAR
-        count_within(sample, &space, radii, counts, worker)
+        count_within(&space, radii, counts, worker)
         for row in range(n):
             counts[row] -= terms.roles[row] == SEARCHED
     elif terms.n_searched and space.n_numbers:
-        count_within(sample, &space, radii, counts, worker)
+        count_within(&space, radii, counts, worker)
     if not failed(&worker.scratch):
         for row in range(n):
             values[row] += weight * psi(counts[row])

@@ -36,7 +36,7 @@ cdef struct Boxes:
     const double* radii  # by row; negative for a row not to count
     int32_t* counts  # by row
     Py_ssize_t n, d, n_parts
-    bint has_ties
+    bint has_large_boxes  # from long runs of ties, or a window that hides the near neighbours
     Forest forest
     int32_t* place_of
     Interval* sides  # d for each query
@@ -62,31 +62,38 @@ cdef inline bint suits_boxes(const Space* space) noexcept nogil:
 
 
 cdef void count_in_boxes(
-    const Space* space, const double* radii, int32_t* counts, Worker* worker
+    const Space* space, const double* radii, const Interval* last_sides, int32_t* counts,
+    Worker* worker,
 ) noexcept nogil:
     """Count, for each row with a positive radius, the rows of its class strictly within it.
 
-    The row itself is included, and other rows keep their counts. O(n) in one dimension without
-    classes, and otherwise O(d) for each leaf that a row's box touches.
+    The row itself is included, and other rows keep their counts. `last_sides` is NULL, or by row
+    the ranks to count in the last dimension. O(n) in one dimension without classes, and otherwise
+    O(d) for each leaf that a row's box touches.
     """
     cdef Arena* arena = &worker.scratch
-    cdef Py_ssize_t n = space.n_rows, d = space.n_numbers, dim
+    cdef Py_ssize_t n = space.n_rows, d = space.n_numbers, dim, row
     cdef Boxes boxes
     boxes.space, boxes.radii, boxes.counts, boxes.n, boxes.d = space, radii, counts, n, d
-    boxes.sides, boxes.has_ties = NULL, False
+    boxes.sides, boxes.has_large_boxes = NULL, space.window >= SET_ROWS
     if d == 1 and not space.classes.group:
         parallel_for(find_sides, &boxes, count_segments(n), 6.0 * SEGMENT, worker)
         return
 
     for dim in range(d):
-        boxes.has_ties |= space.numbers[dim].largest_level > SET_ROWS
+        boxes.has_large_boxes |= space.numbers[dim].largest_level > SET_ROWS
     boxes.sides = <Interval*>allocate(arena, n * d, sizeof(Interval))
     boxes.place_of, boxes.totals = new_ints(arena, n), new_ints(arena, n)
     build_forest(&boxes.forest, space, SET_ROWS, 1, worker)
     if failed(arena):
         return
     invert(boxes.forest.lists, boxes.place_of, n, worker)
-    parallel_for(find_sides, &boxes, d * count_segments(n), 6.0 * SEGMENT, worker)
+    if last_sides and not failed(arena):
+        for row in range(n):
+            boxes.sides[boxes.place_of[row] * d + d - 1] = last_sides[row]
+    parallel_for(
+        find_sides, &boxes, (d - (last_sides != NULL)) * count_segments(n), 6.0 * SEGMENT, worker
+    )
     # Each part indexes the leaves that it touches, so there are only enough to share the work.
     boxes.n_parts = min(4 * worker.n_threads, n // (4 * SET_ROWS) + 1)
     if worker.n_threads == 1:
@@ -166,7 +173,7 @@ cdef void count_in_children(
         left[n_left] = right[n_right] = queries[item]
         n_left += side.low < left_end
         n_right += side.high > right_start
-    if boxes.has_ties:
+    if boxes.has_large_boxes:
         n_left = accept_whole(boxes, node.child, left, n_left)
         n_right = accept_whole(boxes, node.child + 1, right, n_right)
     count_in_node(boxes, &boxes.forest.nodes[node.child], left, n_left, worker)

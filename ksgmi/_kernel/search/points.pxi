@@ -183,6 +183,11 @@ cdef inline Reals distance_to_box(
     return distance
 
 
+cdef inline Reals one_if_within(Reals distance, Reals limit) noexcept nogil:
+    """1 in the lanes where the distance is at most the limit, else 0."""
+    return reals_pick(distance, limit, reals_of(1), reals_of(0))
+
+
 cdef inline Reals by_window(
     const double* query_times, double time, double window, Reals inside, Reals outside
 ) noexcept nogil:

@@ -8,7 +8,8 @@ cdef struct Space:
     Py_ssize_t n_rows, n_numbers, n_labels
     Partition classes
     bint euclidean  # within each variable
-    const int32_t* times  # only with a Theiler window
+    Py_ssize_t window  # Theiler's
+    const int32_t* times  # only with a window
 
 
 cdef bint needs_squares(const Space* space) noexcept nogil:

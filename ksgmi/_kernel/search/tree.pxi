@@ -39,6 +39,7 @@ cdef struct Forest:
     # Only in a search forest:
     Points points
     int32_t* rows  # by place
+    Interval* periods  # the first and last time in each node; NULL without a wide window
 
 
 cdef struct LeafHit:
@@ -52,6 +53,9 @@ cdef struct Walk:
     int32_t* stack
     Py_ssize_t size, home
     const double* origin  # one lane of the queries
+    const Interval* periods
+    const double* times  # of the queries
+    double window
     unsigned lanes  # those that reach the leaf last returned
     LeafHit* found  # leaves that `collect_leaves` has lined up
     Py_ssize_t n_found
@@ -65,6 +69,30 @@ cdef void build_search_forest(
     forest.rows = new_ints(&worker.scratch, space.n_rows)
     build_forest(forest, space, LEAF_ROWS, forest.points.unit, worker)
     parallel_for(store_leaf, forest, forest.n_leaves, 2.0 * LEAF_ROWS * space.n_numbers, worker)
+    forest.periods = NULL
+    if space.window >= LEAF_ROWS and not failed(&worker.scratch):
+        find_periods(forest, &worker.scratch)
+
+
+cdef void find_periods(Forest* forest, Arena* arena) noexcept nogil:
+    cdef Interval* periods = <Interval*>allocate(arena, forest.n_nodes, sizeof(Interval))
+    cdef Py_ssize_t index, place
+    cdef const Node* node
+    cdef double first, last
+    if not periods:
+        return
+    for index in range(forest.n_nodes - 1, -1, -1):
+        node = &forest.nodes[index]
+        if node.child:
+            first = min(periods[node.child].low, periods[node.child + 1].low)
+            last = max(periods[node.child].high, periods[node.child + 1].high)
+        else:
+            first = last = forest.points.times[node.start]
+            for place in range(node.start, node.end):
+                first = min(first, forest.points.times[place])
+                last = max(last, forest.points.times[place])
+        periods[index] = Interval(<int32_t>first, <int32_t>last)
+    forest.periods = periods
 
 
 cdef void store_leaf(void* context, Py_ssize_t step, Worker* _worker) noexcept nogil:
@@ -210,12 +238,18 @@ cdef inline Walk new_walk(const Forest* forest, Arena* arena) noexcept nogil:
     """Allocate the stack for walks through a forest."""
     cdef LeafHit* found = <LeafHit*>allocate(arena, MOST_COLLECTED, sizeof(LeafHit))
     cdef int32_t* stack = new_ints(arena, forest.depth + 1)
-    return Walk(forest.nodes, forest.boxes, stack, 0, 0, NULL, 0, found, 0)
+    return Walk(
+        forest.nodes, forest.boxes, stack, 0, 0, NULL, forest.periods, NULL, forest.space.window, 0,
+        found, 0,
+    )
 
 
-cdef inline void start_walk(Walk* walk, Py_ssize_t leaf, const Reals* query) noexcept nogil:
+cdef inline void start_walk(
+    Walk* walk, Py_ssize_t leaf, const Reals* query, const double* times
+) noexcept nogil:
     """Begin a walk at the leaf that holds the queries."""
     walk.stack[0], walk.size, walk.home, walk.origin = leaf, 1, leaf, <const double*>query
+    walk.times = times
 
 
 cdef inline Py_ssize_t next_node(Walk* walk) noexcept nogil:
@@ -254,6 +288,22 @@ cdef inline Reals reach_of_node(
     return distance_to_box(points, query, low + points.d, low)
 
 
+cdef inline unsigned lanes_reaching(
+    const Walk* walk, const Points* points, const Reals* query, Py_ssize_t node, Reals radius
+) noexcept nogil:
+    """The queries that have a node within their radius, and not all of it in their window."""
+    cdef unsigned lanes = reals_at_most(gap_to_node(walk, points, query, node), radius)
+    cdef Reals times, farthest
+    if walk.periods:
+        times = reals_at(walk.times)
+        farthest = reals_max(
+            reals_subtract(times, reals_of(walk.periods[node].low)),
+            reals_subtract(reals_of(walk.periods[node].high), times),
+        )
+        lanes &= ~reals_at_most(farthest, reals_of(walk.window))
+    return lanes
+
+
 cdef inline const Node* next_leaf(
     Walk* walk, const Points* points, const Reals* query, Reals radius
 ) noexcept nogil:
@@ -265,7 +315,7 @@ cdef inline const Node* next_leaf(
         if index < 0:
             return NULL
         node = &walk.nodes[index]
-        walk.lanes = reals_at_most(gap_to_node(walk, points, query, index), radius)
+        walk.lanes = lanes_reaching(walk, points, query, index, radius)
         if not walk.lanes:
             continue
         if not node.child:
@@ -291,7 +341,7 @@ cdef inline void collect_leaves(
     while head < tail:
         for side in range(2):
             index = pairs[head] + side
-            lanes = reals_at_most(gap_to_node(walk, points, query, index), radius)
+            lanes = lanes_reaching(walk, points, query, index, radius)
             child = walk.nodes[index].child
             pairs[tail], walk.found[n_found] = child, LeafHit(index, lanes)
             tail += (lanes != 0) & (child != 0)
