@@ -12,7 +12,7 @@ import pytest
 PATIENCE_SECONDS = 300
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-on_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork or POSIX signals")
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX forks, signals or file names")
 
 
 def run_python(source, *flags, **environment):

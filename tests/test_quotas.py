@@ -4,6 +4,7 @@ import os
 
 import psutil
 import pytest
+from isolation import on_posix
 
 from ksgmi._runtime import resources
 
@@ -36,7 +37,7 @@ def version_1(group, quota):
         ("0::/", {"cpu.max": "max 100000"}, N_CPUS),
         ("0::/", {"cpu.max": "99900000 100000"}, N_CPUS),
         ("0::/a/b", {"a/cpu.max": "300000 100000", "a/b/cpu.max": "800000 100000"}, 3),
-        ("0::/a:b", {"a:b/cpu.max": "300000 100000"}, 3),
+        pytest.param("0::/a:b", {"a:b/cpu.max": "300000 100000"}, 3, marks=on_posix),
         ("0::/a", {"other/cpu.max": "100000 100000"}, N_CPUS),
         ("4:cpu,cpuacct:/job\n0::/", version_1("job/", "400000"), 4),
         ("4:cpu,cpuacct:/seen/from/the/host", version_1("", "400000"), 4),
