@@ -12,11 +12,11 @@ BUILD_FILES := pyproject.toml $(wildcard meson.build meson.options meson_options
 # installed package.
 INSTALLED := PYTHONSAFEPATH=1
 
-.PHONY: help demo test sanitize bench lint dev clean
+.PHONY: help demo test sanitize bench lint docs wheel dev clean
 .SECONDARY:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: $(VENV)/demo/installed ## Rank a real table's features and score all its pairs
 	$(INSTALLED) $(<D)/bin/python examples/demo.py
@@ -46,17 +46,31 @@ lint: $(VENV)/lint/ready ## Check style and types; compiles nothing
 	. $(<D)/bin/activate && cython-lint $(CYTHON_FILES)
 	$(<D)/bin/mypy --strict
 
+docs: $(VENV)/docs/installed ## Build the manual as a site, in build/site
+	rm -rf build/pages && mkdir -p build/pages/tests
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md LICENSE docs examples build/pages
+	cp -R tests/consumer build/pages/tests
+	. $(<D)/bin/activate && $(INSTALLED) zensical build --clean --strict
+	@echo "Browse it with: $(PYTHON) -m http.server --bind localhost --directory build/site"
+
+wheel: $(VENV)/wheel/built ## Make a manylinux wheel in dist/, and try it without a compiler
+	$(<D)/bin/pip --quiet install auditwheel patchelf
+	rm -f dist/*.whl
+	. $(<D)/bin/activate && auditwheel repair --strip --wheel-dir dist $(<D)/*.whl
+	$(PYTHON) -m venv --clear $(VENV)/user
+	set -e; PATH="$(abspath $(VENV)/user/bin)"; pip --quiet install dist/*.whl; python -I -c "$$RUN_README"
+
 dev: $(VENV)/dev/ready ## Make an editable install, which recompiles on import
 	@echo "Activate it with: . $(<D)/bin/activate"
 
 clean: ## Remove the environments, builds and caches
-	rm -rf $(VENV) build dist .mesonpy-* .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) build dist .cache .mesonpy-* .hypothesis .mypy_cache .pytest_cache .ruff_cache
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
 $(VENV)/%/bin/pip:
 	$(PYTHON) -m venv $(VENV)/$*
 
-# The kernel is compiled once into a wheel that demo, test and bench share, and once for sanitize.
+# The kernel is compiled once into a wheel that most targets share, and once for sanitize.
 $(VENV)/%/built: $(PACKAGE_FILES) $(BUILD_FILES) | $(VENV)/%/bin/pip
 	@echo "Compiling ksgmi; this takes a few minutes."
 	rm -f $(@D)/*.whl
@@ -76,6 +90,7 @@ endef
 EXTRA_demo := sklearn
 EXTRA_test := test
 EXTRA_bench := bench
+EXTRA_docs := docs
 
 $(VENV)/%/installed: $(VENV)/wheel/built | $(VENV)/%/bin/pip
 	$(call install_with_extra,$(EXTRA_$*))
@@ -113,3 +128,13 @@ def expand(names):
 print(*project["dependencies"], *expand(sys.argv[1:]), sep="\n")
 endef
 export LIST_REQUIREMENTS
+
+define RUN_README
+import pathlib, re, ksgmi
+
+ksgmi.show_config()
+exec(re.search(r"```python\n(.*?)```", pathlib.Path("README.md").read_text("utf-8"), re.S)[1])
+endef
+export RUN_README
+
+include cross/targets.mk
