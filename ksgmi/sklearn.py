@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ._input.marking import Marked
+from ._runtime.options import Settings
+
 try:
     from joblib import effective_n_jobs  # type: ignore[import-untyped]
     from sklearn.base import BaseEstimator  # type: ignore[import-untyped]
@@ -24,21 +27,26 @@ from scipy.sparse import issparse
 from scipy.special import entr
 
 from ._data.screening import screen
-from ._data.targets import read_features
+from ._data.targets import holds_classes, read_features, with_classes
 from ._input import categorical
 from ._input.imported import is_instance
 from ._measures.batch import score_features
 from ._runtime.entry import entry_point
-from ._runtime.options import Scale, check_choice, check_integer, parse_options
-from ._selection.forward import Method, check_count, select_features
+from ._runtime.options import (
+    NanPolicy,
+    Neighbours,
+    Scale,
+    check_choice,
+    check_integer,
+    parse_options,
+)
+from ._selection.forward import Method, check_count, select
 
 if TYPE_CHECKING:
     from ._core import Table
 
 __all__ = ["MutualInfoSelector", "mutual_info_classif", "mutual_info_regression"]
 
-# A target of whole numbers with more values than this is a quantity, not a class code.
-MOST_CLASSES = 20
 UNSCORED = "Scored as 0"
 
 
@@ -48,7 +56,7 @@ def mutual_info_regression(
     y: Any,
     *,
     discrete_features: Any = "auto",
-    n_neighbors: int = 3,
+    n_neighbors: Neighbours = 3,
     copy: bool = True,
     random_state: Any = None,
     n_jobs: int | None = None,
@@ -61,10 +69,11 @@ def mutual_info_regression(
     X : array-like or sparse matrix of shape (n_samples, n_features)
         May also hold text, categories and missing values.
     y : array-like of shape (n_samples,)
-    discrete_features : "auto", bool, boolean mask or array of positions, default "auto"
+    discrete_features : "auto", bool, boolean mask, positions or column names, default "auto"
         The columns whose numbers are unordered labels. Text, boolean and categorical columns
         always are. Counts and other tied numbers need no marking.
-    n_neighbors : int, default 3
+    n_neighbors : int or "auto", default 3
+        `k`; "auto" finds far weaker dependence.
     copy, random_state
         Have no effect: X is never changed, and the scores are not random.
     n_jobs : int, optional
@@ -97,7 +106,7 @@ def mutual_info_classif(
     y: Any,
     *,
     discrete_features: Any = "auto",
-    n_neighbors: int = 3,
+    n_neighbors: Neighbours = 3,
     copy: bool = True,
     random_state: Any = None,
     n_jobs: int | None = None,
@@ -122,9 +131,7 @@ def mutual_info_classif(
             "Unknown label type: continuous. y holds fractions, not classes; "
             "use mutual_info_regression"
         )
-    # No row can have more neighbours than the rest of its class, so fewer rows are no error.
-    k = min(check_integer("n_neighbors", n_neighbors, 1), max(_shape(X)[0] - 1, 1))
-    return _scores(X, categorical(y), discrete_features, k, n_jobs, scale)
+    return _scores(X, categorical(y), discrete_features, n_neighbors, n_jobs, scale)
 
 
 class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -133,23 +140,29 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     n_features_to_select : int or "auto", default "auto"
-        "auto" stops when no feature adds significant information, and may keep none.
+        "auto" stops when no feature adds significant information.
     method : {"cmi", "cmim", "jmi", "mrmr", "mi"}, default "cmi"
-    alpha : float, default 0.01
+    alpha : float, default 0.05
         The level of the test that stops "auto".
+    min_features_to_select : int, default 1
+        "auto" keeps at least so many, because the next step of a pipeline needs a column.
+    n_neighbors : int or "auto", default "auto"
+        `k` in `ksgmi.Options`.
     discrete_target : "auto" or bool, default "auto"
         Whether numbers in y are classes. "auto" says so of at most 20 distinct whole numbers.
-    duplicates : {"auto", "keep", "drop"}, default "auto"
+    nan_policy, duplicates
         See `ksgmi.Options`.
     random_state : int, RandomState, Generator or None, default 0
         Seeds the permutation tests.
-    discrete_features, n_neighbors, scale, n_jobs
+    discrete_features, scale, n_jobs
         See `mutual_info_regression`.
 
     Attributes
     ----------
     selection_ : ksgmi.FeatureSelection
         The order of the features, their gains, and why the search stopped.
+    scores_ : ndarray of shape (n_features_in_,)
+        Each feature's mutual information with y, on its own; 0 if it is negative or has none.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Set only if X has column names that are all strings.
@@ -168,11 +181,13 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         n_features_to_select: int | Literal["auto"] = "auto",
         *,
         method: Method = "cmi",
-        alpha: float = 0.01,
-        n_neighbors: int = 3,
+        alpha: float = 0.05,
+        min_features_to_select: int = 1,
+        n_neighbors: Neighbours = "auto",
         discrete_features: Any = "auto",
         discrete_target: bool | Literal["auto"] = "auto",
         scale: Scale = "normal",
+        nan_policy: NanPolicy = "category",
         duplicates: Literal["auto", "keep", "drop"] = "auto",
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -180,6 +195,8 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_features_to_select = n_features_to_select
         self.method = method
         self.alpha = alpha
+        self.min_features_to_select = min_features_to_select
+        self.nan_policy = nan_policy
         self.n_neighbors = n_neighbors
         self.discrete_features = discrete_features
         self.discrete_target = discrete_target
@@ -189,10 +206,20 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     @entry_point
-    def fit(self, X: Any, y: Any) -> Self:
-        """Choose among the columns of X, which may hold labels and missing values."""
-        check_count("n_features_to_select", self.n_features_to_select)
-        k = check_integer("n_neighbors", self.n_neighbors, 1)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Choose among the columns of X, which may hold labels and missing values.
+
+        `groups` names each row's subject or other unit, as in `ksgmi.Options`.
+        """
+        count = check_count("n_features_to_select", self.n_features_to_select)
+        fewest = check_integer("min_features_to_select", self.min_features_to_select, 0)
+        settings = _settings(
+            self.n_neighbors,
+            self.n_jobs,
+            scale=self.scale,
+            nan_policy=self.nan_policy,
+            duplicates=self.duplicates,
+        )
         discrete = check_choice("discrete_target", self.discrete_target, "auto", True, False)
         # A data frame goes through as it is: conversion would lose the types of its columns.
         if not hasattr(X, "columns"):
@@ -200,19 +227,23 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 X, accept_sparse=True, dtype=None, ensure_all_finite=False, ensure_min_samples=2
             )
         X, y = validation.validate_data(self, X, _by_position(y), skip_check_array=True)
-        self.selection_ = select_features(
-            _mark_discrete(X, self.discrete_features),
-            categorical(y) if (_is_class_code(y) if discrete == "auto" else discrete) else y,
-            self.n_features_to_select,
-            method=self.method,
-            alpha=self.alpha,
-            rng=self.random_state,
-            k=k,
-            scale=self.scale,
-            duplicates=self.duplicates,
-            n_threads=_thread_count(self.n_jobs),
+        X = _mark_discrete(X, self.discrete_features)
+        dataset = read_features(settings, X, y, groups=_by_position(groups))
+        if holds_classes(dataset) if discrete == "auto" else discrete:
+            dataset = with_classes(dataset)
+        self.selection_, scores = select(
+            dataset, count, self.method, self.alpha, self.random_state, fewest
         )
+        self.scores_ = np.fmax(scores, 0.0)
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "min_features_to_select" not in state:  # stored by 0.1.0, whose behaviour it keeps
+            state = {**state, "min_features_to_select": 0, "nan_policy": "omit"}
+            if "selection_" in state:  # only the chosen features' scores were kept
+                state["scores_"] = np.full(state["n_features_in_"], np.nan)
+                state["scores_"][state["selection_"].positions] = state["selection_"].scores.clip(0)
+        super().__setstate__(state)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         validation.check_is_fitted(self, "selection_")
@@ -227,18 +258,27 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _scores(
-    X: Any, y: Any, discrete_features: Any, n_neighbors: int, n_jobs: int | None, scale: Scale
+    X: Any,
+    y: Any,
+    discrete_features: Any,
+    n_neighbors: Neighbours,
+    n_jobs: int | None,
+    scale: Scale,
 ) -> NDArray[np.float64]:
-    k = check_integer("n_neighbors", n_neighbors, 1)
-    settings = parse_options({"k": k, "scale": scale, "n_threads": _thread_count(n_jobs)})
     reproduces = scale == "standard"
-    dataset = read_features(
-        settings._replace(
-            duplicates="keep" if reproduces else "auto", nan_policy="category", progress=False
-        ),
-        X=_mark_discrete(X, discrete_features, by_default=reproduces and issparse(X)),
-        y=y,
+    settings = _settings(
+        n_neighbors,
+        n_jobs,
+        scale=scale,
+        nan_policy="category",
+        duplicates="keep" if reproduces else "auto",
+        progress=False,
     )
+    if isinstance(y, Marked):
+        # No row can have more neighbours than the rest of its class, so fewer rows are no error.
+        settings = settings._replace(k=min(settings.k, max(_shape(X)[0] - 1, 1)))
+    X = _mark_discrete(X, discrete_features, by_default=reproduces and issparse(X))
+    dataset = read_features(settings, X, y)
     dataset = screen(dataset, reuse=False)
     features, target = dataset.arguments
     if reproduces and target.labels and target.n_columns == 1:
@@ -250,6 +290,11 @@ def _scores(
     else:
         scores = score_features(dataset, outcome=UNSCORED).nats
     return np.fmax(scores, 0.0)
+
+
+def _settings(n_neighbors: Neighbours, n_jobs: int | None, **options: Any) -> Settings:
+    k = check_count("n_neighbors", n_neighbors) or "auto"
+    return parse_options({"k": k, "n_threads": _thread_count(n_jobs), **options})
 
 
 def _plug_in_scores(table: Table) -> list[float]:
@@ -281,11 +326,13 @@ def _mark_discrete(X: Any, discrete_features: Any, by_default: bool = False) -> 
         return categorical(X) if discrete_features else X
     # A mask, because `categorical` would take positions for names in a frame with integer names.
     mask, picked = np.zeros(n_features, dtype=bool), np.asarray(discrete_features)
+    if picked.ndim and picked.size and all(isinstance(each, str) for each in picked.flat):
+        return categorical(X, picked.tolist())
     try:
         mask[picked if picked.size else []] = True
     except IndexError:
         raise ValueError(
-            "discrete_features must be 'auto', a bool, or a mask or positions for the "
+            "discrete_features must be 'auto', a bool, or a mask, names or positions for the "
             f"{n_features} columns of X, not {discrete_features!r}"
         ) from None
     return categorical(X, mask)
@@ -301,13 +348,6 @@ def _by_position(y: Any) -> Any:
 def _has_fractions(y: Any) -> bool:
     values = np.asarray(y)
     return values.dtype.kind == "f" and bool((np.modf(values)[0] ** 2 > 0).any())
-
-
-def _is_class_code(y: Any) -> bool:
-    values = np.asarray(y)
-    is_whole = values.dtype.kind in "fiu" and not _has_fractions(values)
-    # A few rows of a quantity have few values too, but do not repeat them.
-    return is_whole and len(np.unique(values)) <= min(MOST_CLASSES, values.size // 2)
 
 
 def _thread_count(n_jobs: Any) -> int | None:

@@ -15,7 +15,7 @@ from sklearn.datasets import make_classification, make_friedman1
 
 import ksgmi
 from ksgmi import mutual_info, select_features
-from ksgmi._selection import terms
+from ksgmi._selection import scorer
 
 METHODS = ["cmi", "cmim", "jmi", "mrmr", "mi"]
 
@@ -46,7 +46,7 @@ def test_matches_the_naive_loop(method):
         step = [naive_gain(method, X[:, j], y, [X[:, s] for s in chosen]) for j in rest]
         chosen.append(rest[np.argmax(step)])
         gains.append(max(step))
-    result = select_features(X, y, len(chosen), method=method)
+    result = select_features(X, y, len(chosen), method=method, k=3)
     assert result.features.tolist() == chosen
     assert_allclose(result.gains, gains, atol=1e-9)
     assert_allclose(result.scores, ksgmi.mutual_info_scores(X, y)[chosen], atol=1e-9)
@@ -56,13 +56,13 @@ def test_matches_the_naive_loop(method):
 @pytest.mark.parametrize("n", ["auto", 8])
 @pytest.mark.parametrize("method", METHODS)
 def test_no_term_is_estimated_twice(method, n, monkeypatch):
-    counts, run = Counter(), terms.Scorer._score_anew
+    counts, run = Counter(), scorer.Scorer._score_anew
 
     def counting_run(self, features, *term):
         counts.update((feature, *term) for feature in features)
         return run(self, features, *term)
 
-    monkeypatch.setattr(terms.Scorer, "_score_anew", counting_run)
+    monkeypatch.setattr(scorer.Scorer, "_score_anew", counting_run)
     select_features(*additive(300), n, method=method)
     assert set(counts.values()) == {1}
 
@@ -120,7 +120,6 @@ def test_many_features_stay_good_where_full_conditioning_fades():
     X = np.hstack([useful, useful + rng.normal(scale=0.05, size=useful.shape), noise])
     result = select_features(X, useful.sum(axis=1), 20)
     assert len(set(result.features[result.features < 40] % 20)) >= 19
-    assert result.criteria[-1] == "related"
 
 
 @pytest.mark.parametrize("n", ["auto", 2])

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .._input.marking import mark
 from .._runtime.options import Settings
-from .dataset import Dataset, read
+from .dataset import Dataset, as_array, read
 
 # A target of whole numbers with more values than this is a quantity, not a class code.
 MOST_CLASSES = 20
@@ -29,3 +30,17 @@ def holds_classes(dataset: Dataset) -> bool:
     # A few rows of a quantity have few values too, but do not repeat them.
     is_few = len(values) <= min(MOST_CLASSES, target.n_rows // 2)
     return is_few and bool((values == values.round()).all())
+
+
+def with_classes(dataset: Dataset) -> Dataset:
+    """A dataset, not yet screened, with its y taken as labels."""
+    features, target, *others = dataset.arguments
+    return dataset._replace(arguments=(features, mark(target, None), *others))
+
+
+def with_target(dataset: Dataset) -> Dataset:
+    """A screened dataset without the rows that lack a target."""
+    table, positions = dataset.table_for(as_array(dataset.target))
+    if all(table.profile(position).n_present == table.n_rows for position in positions.tolist()):
+        return dataset
+    return dataset.with_rows(np.all([table.levels(each) >= 0 for each in positions], axis=0))

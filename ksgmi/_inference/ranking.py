@@ -14,9 +14,8 @@ from .._data.arrays import Floats
 from .._data.dataset import Dataset
 from .._data.results import TableReport, names_of
 from .._data.screening import screen
-from .._data.targets import holds_classes, read_features
+from .._data.targets import holds_classes, read_features, with_target
 from .._measures.batch import score_features
-from .._measures.conditional.basis import complete_in
 from .._runtime.entry import entry_point
 from .._runtime.options import (
     Algorithm,
@@ -147,7 +146,7 @@ def rank_features(
     permutations, generator = check_permutations(permutations), parse_rng(rng)
     null = check_choice("null", null, "auto", "permute", "shift")
     dataset = read_features(settings, X, y, given=given, groups=groups)
-    dataset = _with_target(
+    dataset = with_target(
         screen(dataset, reuse=dataset.n_rows * dataset.n_columns <= MOST_KEPT_CELLS)
     )
     scored = score_features(dataset)
@@ -162,13 +161,6 @@ def rank_features(
         noise_levels=settings.in_base(noise_levels[order]),
         explained=_explained(dataset, scored.nats[order]),
     )
-
-
-def _with_target(dataset: Dataset) -> Dataset:
-    """Only the rows that have a target: on those alone do two features have the same null."""
-    table, positions = dataset.table_for(np.array(dataset.target, dtype=np.int32))
-    has_target = complete_in(table, positions)
-    return dataset if has_target.all() else dataset.with_rows(has_target)
 
 
 def _significance(

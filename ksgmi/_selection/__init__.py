@@ -1,8 +1,9 @@
 """Greedy forward feature selection.
 
-`forward` is the public function. It draws picks from `conditional` (the default method, helped by
-`interactions`) or from `pairwise` (the other methods). Those get their estimates from `terms`, and
-ask `stopping` whether a gain is more than noise. `redundancy` finds what a candidate repeats.
+`forward` is the public function, and `search` makes its picks. `model` holds the chosen features,
+and tells how surely each candidate adds to them, by a `regression` in the functions of `expansion`.
+`redundancy` finds what a candidate merely repeats. The criteria of `pairwise` get their estimates
+from `scorer`.
 """
 
 from .forward import FeatureSelection, select_features

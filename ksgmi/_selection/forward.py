@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -11,9 +12,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import read
+from .._data.arrays import Floats
+from .._data.dataset import Dataset
 from .._data.results import TableReport, names_of
 from .._data.screening import screen
+from .._data.targets import holds_classes, read_features, with_classes, with_target
 from .._inference.permutations import Seed, parse_rng
 from .._runtime.entry import entry_point
 from .._runtime.options import (
@@ -30,10 +33,9 @@ from .._runtime.options import (
     parse_options,
 )
 from .._runtime.progress import Progress
-from .conditional import N_SEARCHES, ConditionalSearch
 from .pairwise import CRITERIA
-from .stopping import StoppingTest
-from .terms import Pick, Scorer
+from .scorer import Scorer
+from .search import Pick, Search
 
 Method = Literal["cmi", "cmim", "jmi", "mrmr", "mi"]
 
@@ -51,7 +53,7 @@ class FeatureSelection(TableReport):
     scores : ndarray
         Each feature's mutual information with y, on its own.
     criteria : ndarray of str
-        The name of that criterion: the method, or under "cmi" also "pair" or "related".
+        The name of that criterion: the method, or under "cmi" also "pair" or "regression".
     positions : ndarray
         The columns' positions in X.
     stop_reason : str
@@ -82,15 +84,16 @@ def select_features(
     y: Any,
     n: int | Literal["auto"] = "auto",
     *,
+    given: Any = None,
     groups: Any = None,
     method: Method = "cmi",
-    alpha: float = 0.01,
+    alpha: float = 0.05,
     rng: Seed = 0,
-    k: Neighbours = 3,
+    k: Neighbours = "auto",
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
     norm: Norm = "max",
-    nan_policy: NanPolicy = "omit",
+    nan_policy: NanPolicy = "category",
     duplicates: Duplicates = "auto",
     theiler: Window = 0,
     base: float = math.e,
@@ -106,21 +109,23 @@ def select_features(
         Columns of numbers or labels. One that cannot be scored is never chosen, and a
         `DataWarning` says why.
     y : array-like of shape (rows,) or (rows, d)
-        The target, as one variable.
+        The target, as one variable. At most 20 repeated whole numbers are classes. Rows without a
+        target are left out, under `nan_policy="category"` too.
     n : int or "auto", default "auto"
         How many features to choose; fewer come back if fewer can be scored. "auto" stops when
-        no feature adds more than the best of that many noise columns would.
+        no feature adds significantly.
+    given : array-like of shape (rows,) or (rows, d), optional
+        Features that stay in any case. The others are chosen for what they add to these.
     method : {"cmi", "cmim", "jmi", "mrmr", "mi"}, default "cmi"
         What a candidate x is judged by, with s ranging over the chosen features:
 
-        - "cmi": I(x; y | all s). Where that fades into noise, I(x; y | the s that x depends on),
-          with more neighbours. It also finds pairs that only matter together.
+        - "cmi": I(x; y | all s). It also finds pairs that only matter together.
         - "cmim": min I(x; y | s).
         - "jmi": mean I(x; y | s).
         - "mrmr": I(x; y) − mean I(x; s), the fastest that allows for redundancy.
         - "mi": I(x; y), the plain top n.
-    alpha : float, default 0.01
-        About the chance that "auto" takes a further feature when none has anything to add.
+    alpha : float, default 0.05
+        The level of the tests that let "auto" take a further feature.
     rng : int, numpy.random.Generator or None, default 0
         Seeds the permutation tests.
     {options}
@@ -134,46 +139,68 @@ def select_features(
     >>> ksgmi.select_features(table, 2 * a + b + error / 2).features.tolist()
     ['a', 'b']
     """
-    count = check_count("n", n)
-    method = check_choice("method", method, "cmi", *CRITERIA)
-    alpha, generator = check_fraction("alpha", alpha), parse_rng(rng)
     settings = parse_options(locals())
-    if settings.algorithm == 2 and not (method == "mi" or (method == "mrmr" and count)):
-        raise ValueError(
-            f"algorithm=2 is not available with conditions, which method={method!r} with "
-            f"n={n!r} needs; use algorithm=1"
-        )
+    dataset = read_features(settings, X, y, given=given, groups=groups)
+    dataset = with_classes(dataset) if holds_classes(dataset) else dataset
+    return select(dataset, check_count("n", n), method, alpha, rng)[0]
 
-    dataset = screen(read(settings, X=X, y=y, groups=groups))
+
+def select(
+    dataset: Dataset, count: int | None, method: str, alpha: float, rng: Seed, fewest: int = 0
+) -> tuple[FeatureSelection, Floats]:
+    """A selection from a dataset that is not yet screened, and every feature's score alone."""
+    method = check_choice("method", method, "cmi", *CRITERIA)
+    alpha, generator, settings = check_fraction("alpha", alpha), parse_rng(rng), dataset.settings
+    if settings.algorithm == 2 and method not in ("mi", "mrmr"):
+        raise ValueError(
+            f"algorithm=2 is not available with conditions, which method={method!r} needs; "
+            "use algorithm=1"
+        )
+    if dataset.spans["given"] and count and method != "cmi":
+        raise ValueError(f"given needs method='cmi' or n='auto', but has method={method!r}")
+    scorer = Scorer(with_target(screen(dataset)))
     chosen: list[Pick] = []
-    with Progress(count or len(dataset.spans["X"]), settings.progress, "features") as bar:
-        terms = Scorer(dataset)
-        test = StoppingTest(terms, alpha / N_SEARCHES, generator)
-        if method == "cmi":
-            picks = ConditionalSearch(terms, test, stops=count is None).picks()
-        else:
-            picks = CRITERIA[method](terms).picks(None if count else test)
-        # Constants score exactly 0, which would beat useful features whose estimates are below 0.
-        last_resort = (Pick(feature, 0.0, method) for feature in terms.constant if count)
-        for pick in islice(chain(picks, last_resort), count):
+    with Progress(count, settings.progress, "features") as bar:
+        for pick in pick_features(scorer, count, method, alpha, generator, fewest):
             chosen.append(pick)
             bar.advance(1)
 
     if len(chosen) == count:
         stop_reason = f"reached n={count}"
-    elif len(chosen) == len(terms.varying) + len(terms.constant):
+    elif len(chosen) == len(scorer.varying) + len(scorer.constant):
         stop_reason = "no usable features are left"
     else:
         stop_reason = f"no further gain is significant at alpha={alpha:g}"
     positions = np.array([pick.feature for pick in chosen], dtype=np.intp)
-    return FeatureSelection(
+    scores = settings.in_base(scorer.relevance)
+    selection = FeatureSelection(
         features=names_of(dataset.arguments[0], positions),
         gains=settings.in_base(np.array([pick.gain for pick in chosen], dtype=np.float64)),
-        scores=settings.in_base(terms.relevance[positions]),
+        scores=scores[positions],
         criteria=np.array([pick.criterion for pick in chosen], dtype=np.str_),
         positions=positions,
         stop_reason=stop_reason,
     )
+    return selection, scores
+
+
+def pick_features(
+    scorer: Scorer,
+    count: int | None,
+    method: str,
+    alpha: float,
+    rng: np.random.Generator,
+    fewest: int = 0,
+) -> Iterator[Pick]:
+    """So many features, or with no count those before the first that is not significant."""
+    criterion = CRITERIA[method](scorer) if method in CRITERIA else None
+    picks = Search(scorer, criterion, count is None, rng).picks()
+    # Constants score exactly 0, which would beat useful features whose estimates are below 0.
+    constants = (Pick(feature, 0.0, method) for feature in scorer.constant)
+    for j, pick in enumerate(islice(chain(picks, constants), count), 1):
+        if count is None and j > fewest and not pick.pvalue <= alpha:
+            return
+        yield pick
 
 
 def check_count(name: str, value: object) -> int | None:

@@ -2,74 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 
-from .conditional import MOST_CONDITIONS
-from .redundancy import related
-from .stopping import PATIENCE, StoppingTest
-from .terms import Features, Floats, Pick, Scorer
+from .._data.arrays import Floats
+from .scorer import Features, Scorer
 
 
 class Relevance:
-    """Plain top n, I(x; y), and the search that the other criteria share."""
+    """Plain top n, I(x; y), and the interface of the other criteria."""
 
     name: ClassVar = "mi"
 
-    def __init__(self, terms: Scorer) -> None:
-        self.terms = terms
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer = scorer
         self.chosen: list[int] = []
 
-    def picks(self, test: StoppingTest | None) -> Iterator[Pick]:
-        """Yield features in order. Those that fail a test are skipped, until too many do."""
-        candidates, n_refused = list(self.terms.varying), 0
-        while candidates and n_refused < PATIENCE:
-            feature, gain = self.best(candidates)
-            candidates.remove(feature)
-            if test is None or self.passes(feature, test):
-                yield Pick(feature, gain, self.name)
-                self.choose(feature, candidates)
-                n_refused = 0
-            else:
-                n_refused += 1
-
     def best(self, candidates: Features) -> tuple[int, float]:
-        scores = self.terms.relevance[candidates]
+        scores = self.scorer.relevance[candidates]
         return candidates[int(scores.argmax())], scores.max()
 
     def choose(self, feature: int, candidates: Features) -> None:
-        """Take note of a pick. Top n takes none, so its test has no conditions."""
-
-    def passes(self, feature: int, test: StoppingTest) -> bool:
-        terms, chosen = self.terms, self.chosen
-        if test.passes(feature, chosen, given=related(terms, feature, chosen), k=terms.wide_k):
-            return True
-        is_small = len(chosen) <= MOST_CONDITIONS
-        return is_small and test.passes(feature, chosen, given=chosen, k=terms.k)
+        """Take note of a pick. Top n takes none."""
 
 
 class _MeanOverChosen(Relevance):
     """The mean of one term for each chosen feature, without those that cannot be estimated."""
 
-    def __init__(self, terms: Scorer) -> None:
-        super().__init__(terms)
-        self._totals, self._counts = np.zeros((2, len(terms.relevance)))
+    def __init__(self, scorer: Scorer) -> None:
+        super().__init__(scorer)
+        self._totals, self._counts = np.zeros((2, len(scorer.relevance)))
 
     def term(self, candidates: Features, chosen: int) -> Floats:
         raise NotImplementedError
 
     def best(self, candidates: Features) -> tuple[int, float]:
-        means = self.terms.relevance.copy()
+        means = self.scorer.relevance.copy()
         np.divide(self._totals, self._counts, out=means, where=self._counts > 0)
-        return self.terms.best(candidates, means[candidates])
+        return self.scorer.best(candidates, means[candidates])
 
     def choose(self, feature: int, candidates: Features) -> None:
         self.chosen.append(feature)
-        terms = self.term(candidates, feature)
-        self._totals[candidates] += np.nan_to_num(terms)
-        self._counts[candidates] += ~np.isnan(terms)
+        values = self.term(candidates, feature)
+        self._totals[candidates] += np.nan_to_num(values)
+        self._counts[candidates] += ~np.isnan(values)
 
 
 class MinimumRedundancy(_MeanOverChosen):
@@ -78,7 +55,7 @@ class MinimumRedundancy(_MeanOverChosen):
     name: ClassVar = "mrmr"
 
     def term(self, candidates: Features, chosen: int) -> Floats:
-        return self.terms.relevance[candidates] - self.terms.score(candidates, against=chosen)
+        return self.scorer.relevance[candidates] - self.scorer.score(candidates, against=chosen)
 
 
 class JointInformation(_MeanOverChosen):
@@ -87,7 +64,7 @@ class JointInformation(_MeanOverChosen):
     name: ClassVar = "jmi"
 
     def term(self, candidates: Features, chosen: int) -> Floats:
-        return self.terms.score(candidates, given=[chosen])
+        return self.scorer.score(candidates, given=[chosen])
 
 
 class ConditionalMinimum(Relevance):
@@ -95,18 +72,18 @@ class ConditionalMinimum(Relevance):
 
     name: ClassVar = "cmim"
 
-    def __init__(self, terms: Scorer) -> None:
-        super().__init__(terms)
-        self._minima = np.full(len(terms.relevance), np.nan)
-        self._n_seen = np.zeros(len(terms.relevance), dtype=np.intp)
+    def __init__(self, scorer: Scorer) -> None:
+        super().__init__(scorer)
+        self._minima = np.full(len(scorer.relevance), np.nan)
+        self._n_seen = np.zeros(len(scorer.relevance), dtype=np.intp)
 
     def best(self, candidates: Features) -> tuple[int, float]:
         """A minimum can only fall, so a candidate that is behind needs no further terms."""
-        terms = self.terms
+        scorer = self.scorer
         while True:
             minima = self._minima[candidates]
-            gains = np.where(np.isnan(minima), terms.relevance[candidates], minima)
-            leader, gain = terms.best(candidates, gains)
+            gains = np.where(np.isnan(minima), scorer.relevance[candidates], minima)
+            leader, gain = scorer.best(candidates, gains)
             if self._n_seen[leader] == len(self.chosen):
                 return leader, gain
             self._see([leader], self.chosen[self._n_seen[leader]])
@@ -117,7 +94,7 @@ class ConditionalMinimum(Relevance):
             self._see(candidates, feature)
 
     def _see(self, features: Features, condition: int) -> None:
-        gains = self.terms.score(features, given=[condition])
+        gains = self.scorer.score(features, given=[condition])
         self._minima[features] = np.fmin(self._minima[features], gains)
         self._n_seen[features] += 1
 

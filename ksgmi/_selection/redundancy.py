@@ -4,41 +4,48 @@ from __future__ import annotations
 
 import numpy as np
 
-from .terms import Features, Scorer
+from .._data.dataset import Dataset
+from .scorer import Features, Scorer
 
-MOST_RELATED = 5
 # In nats; a correlation of 0.93.
 NEAR_COPY = 1.0
+# A continuous function that is not monotone, such as a square, loses up to this many nats.
+FOLD = 1.0
+ALL_BUT = 0.98
 # Residuals below this share of a column's spread are put down to rounding.
 ROUNDING = 1e-3
 
 
-def related(terms: Scorer, feature: int, chosen: Features) -> list[int]:
-    """The chosen features that a feature depends on, alone or given the others found."""
-    found: list[int] = []
-    while len(found) < MOST_RELATED:
-        others = [other for other in chosen if other not in found]
-        links = terms.score(others, against=feature, given=found, k=terms.wide_k)
-        strong = [others[place] for place in np.argsort(-links) if links[place] > terms.noise]
-        if not strong:
-            break
-        found += strong
-    return found[:MOST_RELATED]
+def near_copies(scorer: Scorer, feature: int, chosen: Features) -> list[int]:
+    """The chosen features that nearly determine a feature, and are not much coarser than it."""
+    links, values = (
+        scorer.score(chosen, against=feature, k=scorer.dataset.settings.k),
+        scorer.n_values,
+    )
+    return [
+        other
+        for other, link in zip(chosen, links, strict=True)
+        if link > NEAR_COPY and 2 * values[other] > values[feature]
+    ]
 
 
-def near_copies(terms: Scorer, feature: int, chosen: Features) -> list[int]:
-    links = terms.score(chosen, against=feature)
-    return [other for other, link in zip(chosen, links, strict=True) if link > NEAR_COPY]
+def is_function(scorer: Scorer, feature: int, chosen: Features) -> bool:
+    """Whether one of the chosen features tells about as much of a feature as it does itself."""
+    k = scorer.dataset.settings.k
+    itself, *links = scorer.score([feature, *chosen], against=feature, k=k)
+    is_continuous = 2 * scorer.n_values[feature] > scorer.n_rows[feature]
+    return bool(np.fmax.reduce(links) >= (itself - FOLD if is_continuous else itself * ALL_BUT))
 
 
-def is_combination(terms: Scorer, feature: int, chosen: Features) -> bool:
+def is_combination(dataset: Dataset, feature: int, chosen: Features) -> bool:
     """Whether a feature is a linear function of the chosen ones, as a total is of its parts.
 
-    It then adds nothing, but a permutation test can say otherwise: neighbours in several
-    dimensions are far apart, and the extra coordinate brings closer ones.
+    It then adds nothing, though its functions may fit the target better than theirs do.
     """
-    columns = sorted([feature, *chosen])
-    values = np.hstack(terms.dataset.panel(columns).blocks, dtype=np.float64)
+    if len(dataset.columns_of([feature])) > 1:
+        return False
+    columns = sorted(dataset.columns_of([feature, *chosen]))
+    values = np.hstack(dataset.panel(columns).blocks, dtype=np.float64)
     values = values[np.isfinite(values).all(axis=1)]
     if not chosen or len(values) <= 2 * len(columns):
         return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from ..._data.arrays import Floats, Levels
 
 if TYPE_CHECKING:
     from ..._core import Table
+
+Real = TypeVar("Real", np.float32, np.float64)
 
 MOST_CLASSES = 32
 ROWS_PER_CLASS = 15
@@ -91,13 +93,13 @@ def complete_in(table: Table, columns: Iterable[int]) -> NDArray[np.bool_]:
     return complete
 
 
-def orthonormalize(functions: Floats, variances: Floats) -> Floats:
+def orthonormalize(functions: NDArray[Real], variances: Floats) -> NDArray[Real]:
     """Make centred rows uncorrelated and of variance 1, each keeping what the earlier lack.
 
-    A row becomes 0 if that is mere rounding beside its original variance.
+    A row becomes 0 if that is mere rounding beside its original variance. Matrices may be stacked.
     """
-    gram = functions @ functions.T / functions.shape[1]
-    lower = np.linalg.cholesky(gram + np.diag(ROUNDING * variances + 1e-12))
-    weights = np.linalg.inv(lower)
-    weights[((weights @ gram) * weights).sum(axis=1) < 0.5] = 0
-    return np.asarray(weights @ functions)
+    gram = (functions @ functions.mT).astype(np.float64) / functions.shape[-1]
+    rounding = max(ROUNDING, 1000 * float(np.finfo(functions.dtype).eps))
+    weights = np.linalg.inv(np.linalg.cholesky(gram + np.diag(rounding * variances + 1e-12)))
+    weights[((weights @ gram) * weights).sum(axis=-1) < 0.5] = 0
+    return np.asarray(weights.astype(functions.dtype) @ functions)

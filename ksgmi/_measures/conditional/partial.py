@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -148,12 +148,12 @@ def _residuals(columns: Sequence[Ranked], condition: Condition) -> Residuals:
     )
 
 
-def squared_z(sums: Floats, variances: Floats, n_rows: int) -> Floats:
+def squared_z(sums: NDArray[Any], variances: NDArray[Any], n_rows: int) -> Floats:
     """Of sums of products of functions of variance 1, given the sums of their squares.
 
     Rare values that happen not to coincide would make the latter far too small.
     """
-    return sums**2 / np.maximum(variances, n_rows)
+    return np.asarray(sums**2 / np.maximum(variances, n_rows))
 
 
 def _views(x: Residuals, y: Residuals, moderators: Floats, n: float) -> Floats:
