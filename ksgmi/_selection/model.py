@@ -47,7 +47,7 @@ class Model:
         self._binned = {each for each in held if alone[each] > max(2 * self.evidence[each], clear)}
         if self._binned:
             self._hold(held)
-        self.gains, self.evidence = scorer.relevance, np.fmax(self.evidence, scorer.evidence)
+        self.gains = scorer.relevance
         for column in self._dataset.spans["given"]:
             self.include(column)
 

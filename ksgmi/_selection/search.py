@@ -113,7 +113,7 @@ class Search:
     def _by_neighbours(self) -> list[Pick]:
         """The best by its nearest-neighbour estimate, if that or the regression is clear."""
         scorer, model, settings = self._scorer, self._model, self._dataset.settings
-        if not 0 < len(model.chosen) <= MOST_FINE_CONDITIONS or self._neighbours_have_failed:
+        if len(model.chosen) > MOST_FINE_CONDITIONS or self._neighbours_have_failed:
             return []
         candidates, k = self._candidates, settings.k
         if settings.auto_k:
