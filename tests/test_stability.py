@@ -78,3 +78,22 @@ def test_the_suggested_k_grows_with_the_rows(n_rows, k, rng):
 def test_refusals(options, error, message, rng):
     with pytest.raises(error, match=message):
         ksgmi.k_stability(*graded(rng, 0, 30), **options)
+
+
+@pytest.mark.parametrize("density", [0.005, 0.03])
+def test_sparse_noise_is_no_signal_but_a_sparse_cause_is(rng, density):
+    tables = rng.normal(size=(8, 1000, 15)) * (rng.random((8, 1000, 15)) < density)
+    verdicts = [ksgmi.k_stability(X, rng.normal(size=1000)).verdict for X in tables]
+    assert verdicts.count("no signal") >= 7
+    y = rng.normal(size=1000)
+    report = ksgmi.k_stability(np.c_[tables[0], np.where(y > 2, y, 0)], y)
+    assert np.flatnonzero(report.above_noise).tolist() == [15]
+
+
+def test_looked_up_features_have_the_spread_of_their_units(rng):
+    key = rng.integers(0, 200, 3000)
+    X = np.c_[rng.normal(size=(200, 3))[key], rng.normal(size=3000)]
+    with pytest.warns(ksgmi.DataWarning, match="200 units"):
+        report = ksgmi.k_stability(X, rng.normal(size=200)[key] + rng.normal(size=3000) / 10)
+    assert report.verdict == "no signal"
+    assert (report.spread[:3] > 2 * report.spread[3]).all()

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from .._data.dataset import read
+from .._data.arrays import Rows
+from .._data.dataset import Dataset, read
 from .._data.screening import complete_rows, screen
 from .._measures.single import estimate_xy
 from .._runtime.entry import entry_point
@@ -30,6 +31,9 @@ from .._runtime.runner import Job
 from .permutations import Seed, parse_rng
 from .subsamples import FINE, draw_partitions, standard_errors
 
+# Above this many nats, a small sample's ceiling starts to hold the estimate down.
+STRONG = 1.0
+
 
 @dataclass(frozen=True, repr=False)
 class ConfidenceInterval:
@@ -41,7 +45,8 @@ class ConfidenceInterval:
         The estimate of `mutual_info`.
     standard_error : float
     low, high : float
-        The ends of the interval. Like the estimate, they can be negative.
+        The ends of the interval. Like the estimate, they can be negative. `high` is infinite
+        where the dependence is too strong for this many rows to measure.
     confidence_level : float
     """
 
@@ -82,8 +87,8 @@ def confidence_interval(
 ) -> ConfidenceInterval:
     """Estimate mutual information with an error bar, from disjoint subsamples.
 
-    The interval measures variance and not bias. It is centred on the estimate, and misses the
-    truth more often where the estimator is biased: with many dimensions or very strong dependence.
+    The interval measures variance and not bias, so it misses the truth more often with many
+    dimensions. It is centred on the estimate, unless that is over 1 nat or `k="auto"`.
 
     Parameters
     ----------
@@ -110,20 +115,40 @@ def confidence_interval(
     """
     level = check_fraction("confidence_level", confidence_level)
     generator, settings = parse_rng(rng), parse_options(locals())
-    dataset = complete_rows(screen(read(settings, x=x, y=y, given=given, groups=groups)))
-    nats = estimate_xy(dataset)
+    screened = screen(read(settings, x=x, y=y, given=given, groups=groups))
+    dataset = complete_rows(screened)
+    partitions = draw_partitions(dataset, dataset.units_of(), FINE, generator)
+    total = math.prod(partitions.shape[:3]) * (1 + settings.auto_k)
+    with Progress(total, settings.progress, "estimates") as bar:
+        nats, error, low, high = _interval(screened, dataset, partitions, level, bar)
+        if settings.auto_k:
+            # Its views may miss dependence but not invent it, so only the upper end is in doubt.
+            fixed = settings._replace(auto_k=False)
+            screened, dataset = (each._replace(settings=fixed) for each in (screened, dataset))
+            high = max(high, _interval(screened, dataset, partitions, level, bar)[-1])
+    estimate, error, low, high = map(settings.in_base, (nats, error, low, high))
+    return ConfidenceInterval(estimate, error, low, high, level)
 
-    partitions = draw_partitions(dataset, FINE, generator)
-    widths = [len(dataset.spans[name]) for name in ("x", "y", "given")]
-    job = Job(np.arange(dataset.n_columns, dtype=np.int32)[None], widths)
-    with Progress(math.prod(partitions.shape[:2]), settings.progress, "estimates") as bar:
-        errors, freedom = standard_errors(dataset, job, partitions, bar)
-    error = float(errors.item())
+
+def _interval(
+    screened: Dataset, complete: Dataset, partitions: Rows, level: float, progress: Progress
+) -> tuple[float, float, float, float]:
+    """The estimate, its standard error and the ends of its interval, in nats."""
+    nats = estimate_xy(screened)
+    widths = [len(complete.spans[name]) for name in ("x", "y", "given")]
+    job = Job(np.arange(complete.n_columns, dtype=np.int32)[None], widths)
+    errors = standard_errors(complete, job, partitions, progress)
+    error = float(errors.standard_error.item())
     if math.isnan(error):
         raise ValueError(
-            f"too few rows ({dataset.n_rows}) for an error bar: in a subsample, too many of them "
+            f"too few rows ({complete.n_rows}) for an error bar: in a subsample, too many of them "
             "are alone in their class"
         )
-    estimate = settings.in_base(nats)
-    margin = error * float(stdtrit(freedom.item(), (1 + level) / 2))
-    return ConfidenceInterval(estimate, error, estimate - margin, estimate + margin, level)
+    margin = error * float(stdtrit(errors.freedom.item(), (1 + level) / 2))
+    n_parts, growth = partitions.shape[1], nats - errors.part_nats.item()
+    high = nats + margin
+    if growth > math.log(n_parts) / 4 + (0 if nats > STRONG else 2 * error):
+        high = math.inf  # at its ceiling the estimate grows as log(n), whatever the truth
+    elif nats > STRONG:
+        high += max(growth, 0) / (n_parts - 1)  # short of it, the bias falls as 1 / n
+    return nats, error, nats - margin, high

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Floats
 from .._data.dataset import Dataset, read
 from .._data.results import TableReport, names_of
 from .._data.screening import screen
@@ -145,11 +145,10 @@ def k_stability(
     # The largest k fails wherever a smaller one does, so only its failures are noted.
     by_k = [join(run(dataset, (job._replace(k=k) for job in jobs))).nats for k in ks[:-1]]
     scores = settings.in_base(np.column_stack([*by_k, score_features(dataset).nats]))
-    spread, freedom = _spread(dataset, jobs, ks, generator)
+    spread, thresholds = map(settings.in_base, _spread(dataset, jobs, ks, generator))
 
     ends = scores[:, [0, -1]]
     is_scored = ~np.isnan(ends).any(axis=1)
-    thresholds = spread * stdtrit(freedom, 1 - FALSE_SIGNAL_RATE / ends.size)
     above_noise = np.logical_and(is_scored, (ends > thresholds[:, [0, -1]]).any(axis=1))
     n_tied = min(int(np.count_nonzero(is_scored & ~above_noise)), MOST_NOISE_COLUMNS)
     signal_spearman = _spearman(np.vstack([ends[above_noise], np.full((n_tied, 2), -np.inf)]))
@@ -177,19 +176,28 @@ def _check_ks(ks: Iterable[int]) -> tuple[int, ...]:
 
 def _spread(
     dataset: Dataset, jobs: list[Job], ks: tuple[int, ...], rng: np.random.Generator
-) -> tuple[Floats, Rows]:
-    """The standard errors of all the scores, and their degrees of freedom."""
-    partitions = draw_partitions(dataset, ROUGH, rng)
-    shape = len(dataset.spans["X"]), len(ks)
-    errors, freedom = np.empty(shape), np.empty(shape, dtype=np.intp)
-    total = math.prod(partitions.shape[:2]) * errors.size
+) -> tuple[Floats, Floats]:
+    """The standard errors of all the scores, and the scores that stand out from noise, in nats."""
+    features, target = dataset.spans["X"], list(dataset.spans["y"])
+    errors, thresholds = np.empty((2, len(features), len(ks)))
+    level = 1 - FALSE_SIGNAL_RATE / (2 * len(features))
+    units_of = [dataset.units_of([*dataset.columns_of([each]), *target]) for each in features]
+    partitions = {
+        each: draw_partitions(dataset, each, ROUGH, rng) for each in dict.fromkeys(units_of)
+    }
+    total = len(ks) * sum(math.prod(partitions[each].shape[:3]) for each in units_of)
     with Progress(total, dataset.settings.progress, "estimates") as progress:
-        for job, (place, k) in product(jobs, enumerate(ks)):
-            cells = job.tasks[:, 0], place
-            errors[cells], freedom[cells] = standard_errors(
-                dataset, job._replace(k=k), partitions, progress
-            )
-    return errors, freedom
+        for job, units, (place, k) in product(jobs, partitions, enumerate(ks)):
+            part = job.part(np.array([units_of[each] is units for each in job.tasks[:, 0]]))
+            if len(part.tasks):
+                found = standard_errors(dataset, part._replace(k=k), partitions[units], progress)
+                n_rows = partitions[units][0, :, 0].size
+                # Rare values can meet by chance in one row, which is worth up to this much.
+                chance = found.is_sparse * math.log(n_rows) / n_rows
+                cells = part.tasks[:, 0], place
+                errors[cells] = found.standard_error
+                thresholds[cells] = errors[cells] * stdtrit(found.freedom, level) + chance
+    return errors, thresholds
 
 
 def _spearman(pairs: Floats) -> float:

@@ -10,14 +10,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._data.arrays import Floats, Rows
 from .._data.dataset import Dataset
+from .._data.units import Units, mean_of_draws
 from .._runtime.progress import Progress
-from .._runtime.runner import Job, join, run
+from .._runtime.runner import Job, cut, job_size, join, run
 
 MOST_PARTS = 10
 SPARE_ROWS = 10
+# Averaging fewer draws than the estimate does errs on the wide side.
+MOST_DRAWS = 8
+# A column is sparse if a part has fewer rows than this, times k, that are off its usual value.
+ENOUGH_PER_K = 40
+SHUFFLES = 40
 
 
 class Precision(NamedTuple):
@@ -32,53 +39,100 @@ FINE = Precision(freedom=72, rows_per_k=80)
 ROUGH = Precision(freedom=36, rows_per_k=10)
 
 
-def draw_partitions(dataset: Dataset, precision: Precision, rng: np.random.Generator) -> Rows:
-    """Row numbers of shape (partitions, parts, size).
+class Errors(NamedTuple):
+    """Arrays with one entry for each task of a job."""
+
+    standard_error: Floats
+    """In nats; NaN without two parts to compare."""
+    freedom: Rows
+    part_nats: Floats
+    """The mean estimate on a part."""
+    is_sparse: NDArray[np.bool_]
+    """Whether the estimate rests on a few rows."""
+
+
+def draw_partitions(
+    dataset: Dataset, units: Units | None, precision: Precision, rng: np.random.Generator
+) -> Rows:
+    """Row numbers of shape (partitions, parts, draws, size). A unit's rows stay in one part.
 
     A Theiler window says that rows are ordered, so the parts are then consecutive stretches.
     """
-    n_rows, k, theiler = dataset.n_rows, dataset.settings.k, dataset.settings.theiler
+    count = dataset.n_rows if units is None else units.count
+    k, theiler = dataset.settings.k, dataset.settings.theiler
     smallest = k + max(k, SPARE_ROWS) + 2 * theiler
-    if n_rows < 2 * smallest:
+    if count < 2 * smallest:
         window = f" and theiler={theiler}" if theiler else ""
         raise ValueError(
-            f"an error bar with k={k}{window} needs at least {2 * smallest} complete rows to "
-            f"split into subsamples, but there are {n_rows}"
+            f"an error bar with k={k}{window} needs at least {2 * smallest} "
+            f"{'complete rows' if units is None else 'units'} to split into subsamples, but there "
+            f"are {count}"
         )
     preferred = k * ROUGH.rows_per_k + 8 * theiler if theiler else k * precision.rows_per_k
-    n_parts = min(max(n_rows // preferred, 2), MOST_PARTS)
-    size = n_rows // n_parts
-    if theiler:
-        return np.arange(n_parts * size).reshape(1, n_parts, size)
-    partitions = np.empty(
-        (math.ceil(precision.freedom / (n_parts - 1)), n_parts, size), dtype=np.intp
-    )
-    for partition in partitions:
-        partition[:] = rng.permutation(n_rows)[: partition.size].reshape(partition.shape)
-    partitions.sort()
-    return partitions
+    n_parts = min(max(count // preferred, 2), MOST_PARTS)
+    size = count // n_parts
+    n_partitions = 1 if theiler else math.ceil(precision.freedom / (n_parts - 1))
+    places = np.empty((n_partitions, n_parts, size), dtype=np.intp)
+    for partition in places:
+        order = np.arange(count) if theiler else rng.permutation(count)
+        partition[:] = order[: partition.size].reshape(partition.shape)
+    if units is None:
+        return np.sort(places)[:, :, None]
+    in_time = units.first_rows[units.of_row]
+    draws = np.array([rows[in_time[rows].argsort()] for rows in units.draws[:MOST_DRAWS]])
+    return np.sort(np.moveaxis(draws[:, places], 0, 2))
 
 
-def standard_errors(
-    dataset: Dataset, job: Job, partitions: Rows, progress: Progress
-) -> tuple[Floats, Rows]:
-    """The error of each of a job's estimates, in the user's base, and its degrees of freedom.
-
-    Parts that cannot be scored are passed over. Without two parts to compare an error is NaN.
-    """
-    jobs = (job._replace(rows=rows) for partition in partitions for rows in partition)
-    nats = join(run(dataset, jobs, progress)).nats
-    estimates = dataset.settings.in_base(nats.reshape(*partitions.shape[:2], len(job.tasks)))
+def standard_errors(dataset: Dataset, job: Job, partitions: Rows, progress: Progress) -> Errors:
+    """The errors of a job's estimates. Parts that cannot be scored are passed over."""
+    _, n_parts, _, size = partitions.shape
+    jobs = (job._replace(rows=rows) for rows in partitions.reshape(-1, size))
+    nats = join(run(dataset, jobs, progress)).nats.reshape(*partitions.shape[:3], -1)
+    estimates = mean_of_draws(np.moveaxis(nats, 2, 0))
 
     counts = np.count_nonzero(~np.isnan(estimates), axis=1, keepdims=True)
     freedom = np.maximum(counts - 1, 0).sum(axis=(0, 1))
     with np.errstate(invalid="ignore"):
         means = np.nansum(estimates, axis=1, keepdims=True) / counts
         variance = np.nansum((estimates - means) ** 2, axis=(0, 1)) / freedom
-    _, n_parts, size = partitions.shape
     k = job.k or dataset.settings.k
     correction = _share_of_limit(n_parts * size, k) / _share_of_limit(size, k)
-    return np.sqrt(variance / n_parts) * correction, freedom
+    errors = np.sqrt(variance / n_parts) * correction
+
+    whole = np.sort(partitions[0, :, 0], axis=None)
+    is_sparse = _rest_on_few_rows(dataset, job, whole, ENOUGH_PER_K * k * n_parts)
+    if is_sparse.any():
+        shuffled = _shuffled_errors(dataset, job.part(is_sparse)._replace(rows=whole))
+        errors[is_sparse] = np.maximum(errors[is_sparse], np.nan_to_num(shuffled))
+    return Errors(errors, freedom, mean_of_draws(means[:, 0]), is_sparse)
+
+
+def _rest_on_few_rows(dataset: Dataset, job: Job, rows: Rows, enough: int) -> NDArray[np.bool_]:
+    """Whether a task has a column of mostly one value, or of labels that mostly occur once."""
+    given = job.widths[-1]
+    tasks = job.full_tasks()[:, : sum(job.widths) - given]
+    table, positions = dataset.table_for(tasks)
+    is_sparse = np.zeros(table.n_columns, dtype=bool)
+    for position in np.unique(positions).tolist():
+        profile = table.profile(position)
+        if profile.is_label or profile.n_levels < profile.n_present:
+            counts = np.bincount(table.levels(position)[rows] + 1)[1:]
+            usual = max(counts.max(initial=0), profile.is_label * np.count_nonzero(counts == 1))
+            is_sparse[position] = counts.sum() - usual < min(enough, usual / 2)
+    return np.asarray(is_sparse[positions].any(axis=1))
+
+
+def _shuffled_errors(dataset: Dataset, job: Job) -> Floats:
+    """How far estimates stray from 0 once their first variable is shuffled.
+
+    A part holds too few of a sparse column's other values to scatter as the whole does. So this is
+    the least error that such an estimate gets.
+    """
+    seeds = np.tile(np.arange(1, SHUFFLES + 1, dtype=np.uint64), len(job.tasks))
+    shuffles = job._replace(tasks=job.tasks.repeat(SHUFFLES, axis=0), seeds=seeds)
+    nats = join(run(dataset, cut(shuffles, job_size(dataset, job.widths)))).nats
+    errors: Floats = np.sqrt(mean_of_draws(nats.reshape(-1, SHUFFLES).T ** 2))
+    return errors
 
 
 def _share_of_limit(n_rows: int, k: int) -> float:
