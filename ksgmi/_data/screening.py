@@ -9,7 +9,7 @@ import numpy as np
 
 from .._runtime.backend import core
 from .arrays import Levels, joint_levels
-from .chance import evenness
+from .chance import MANY_VALUES, evenness
 from .dataset import Ascending, Dataset, as_array, require_rows
 from .failures import refuse, require_usable
 from .finding import Search
@@ -17,7 +17,7 @@ from .messages import listing, note
 from .units import Units
 
 # The search for units starts from this many columns, spread evenly over a wider table.
-FEWEST_SEARCHED, USUALLY_SEARCHED, SEARCHED_CELLS = 16, 256, 2**22
+FEWEST_SEARCHED, USUALLY_SEARCHED, SEARCHED_CELLS = 16, 512, 2**22
 ROWS_OF_A_CLASS = 10
 MOST_NAMED = 5
 
@@ -95,17 +95,19 @@ def _may_have_ties(dataset: Dataset, used: Ascending) -> bool:
     """Whether any column in use may repeat its values, without sorting what is not sorted yet."""
     prepared = dataset.prepared
     if prepared is not None and len(prepared.columns) == len(used):
-        return bool(core.tied_levels(prepared.table))
-    # Copies tie in every column. Other units need a sample, which by the birthday effect holds a
-    # dozen ties if a fifth of the rows are repeats.
+        tied = core.tied_levels(prepared.table).values()
+        is_partial = len(used) < dataset.n_columns
+        return len(tied) + is_partial > 1 or any(count >= MANY_VALUES for count, _ in tied)
+    # Copies tie in every column. Other units need a sample, which by the birthday effect holds
+    # five ties if a fifth of the rows are repeats.
     if core.tied_levels(dataset.table(used[:1])):
         return True
     n_rows = dataset.n_rows
-    rows = np.random.default_rng(0).choice(n_rows, min(8 * math.isqrt(n_rows), n_rows), False)
+    rows = np.random.default_rng(0).choice(n_rows, min(5 * math.isqrt(n_rows), n_rows), False)
     sample = dataset._replace(prepared=None).with_rows(np.sort(rows))
     columns = _spread_columns(dataset, USUALLY_SEARCHED)
     blocks = sample.panel(columns[: bisect_left(columns, dataset.shared.start)]).blocks
-    return any((v[1:] == v[:-1]).any() for v in (np.sort(block, axis=0) for block in blocks))
+    return any((v[:, 1:] == v[:, :-1]).any() for v in (np.sort(b.T.copy()) for b in blocks))
 
 
 def _spread_columns(dataset: Dataset, most: int) -> Ascending:

@@ -211,12 +211,16 @@ def _score_by_unit(dataset: Dataset, job: Job) -> Scored:
 
 
 def _score_here(dataset: Dataset, job: Job) -> Scored:
-    if job.rows is None:
-        table, positions = dataset.table_for(job.full_tasks())
-        if not dataset.settings.auto_theiler:  # which needs the raw values too
-            placed = job._replace(tasks=positions)
-            return Scored(job.tasks, *score_table(dataset.settings, table, placed))
-    return Scored(job.tasks, *_score_panel(dataset.settings, _pack(dataset, job)))
+    settings, tasks, prepared = dataset.settings, job.full_tasks(), dataset.prepared
+    # Taking rows of sorted columns beats sorting anew only if the job needs all those columns.
+    can_take = prepared is not None and tasks.size >= len(prepared.columns) == dataset.n_columns
+    if settings.auto_theiler or (job.rows is not None and not can_take):
+        return Scored(job.tasks, *_score_panel(settings, _pack(dataset, job)))
+    table, positions = dataset.table_for(tasks)
+    if job.rows is not None:
+        table = table.take(job.rows, settings.threads)
+    placed = job._replace(tasks=positions, rows=None)
+    return Scored(job.tasks, *score_table(settings, table, placed))
 
 
 def _score_elsewhere(dataset: Dataset, jobs: Iterable[Job]) -> Iterator[Scored]:
