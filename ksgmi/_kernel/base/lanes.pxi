@@ -88,12 +88,12 @@ cdef inline Lanes larger(Lanes a, Lanes b) noexcept nogil:
         return ints_max(a, b)
 
 
-cdef inline Lanes larger_magnitude(Lanes a, Lanes b) noexcept nogil:
-    """max(abs(a), abs(b)) in each lane."""
+cdef inline Lanes widened(Lanes a, Lanes b) noexcept nogil:
+    """max(a, abs(b)) in each lane, where `a` is not negative or is the smaller in magnitude."""
     if Lanes is Reals:
-        return reals_max_abs(a, b)
+        return reals_widen(a, b)
     else:
-        return ints_max(ints_abs(a), ints_abs(b))
+        return ints_max(a, ints_abs(b))
 
 
 cdef inline unsigned at_most(Lanes a, Lanes b) noexcept nogil:

@@ -22,6 +22,10 @@ cdef struct Marginal:
     int32_t* bucket_start
 
 
+cdef struct RadiusRange:
+    double above, up_to
+
+
 cdef inline int32_t steps_from_centre(const Buckets* buckets, double value) noexcept nogil:
     """In 32 bits, twice as many fit a register. Rounding cannot make this decrease."""
     cdef float offset = <float>((value - buckets.centre) * buckets.per_knee)
@@ -208,3 +212,26 @@ cdef void find_intervals(
     for point in range(count):
         limits[point] = step_by(radii[point], -1)
     locate(marginal, centres, limits, count, high)
+
+
+cdef inline RadiusRange radii_holding(
+    const Marginal* marginal, Py_ssize_t start, Py_ssize_t end
+) noexcept nogil:
+    """The radii that hold the places [start, end) and no others, from any of them."""
+    cdef const double* values = marginal.values
+    cdef double below = values[start] - values[start - 1] if start else FAR
+    cdef double above = values[end] - values[end - 1] if end < marginal.n else FAR
+    return RadiusRange(values[end - 1] - values[start], min(below, above, FAR / 2))
+
+
+cdef inline Py_ssize_t count_around(
+    const double* values, Py_ssize_t n, Py_ssize_t place, double radius
+) noexcept nogil:
+    """Count a marginal's values strictly within a radius of one. Fastest for a few to each side."""
+    cdef double centre = values[place], limit = step_by(radius, -1)
+    cdef Py_ssize_t low = max(place - WINDOW, 0)
+    cdef int n_too_low = count_bits(compare_window(values + low, centre, -radius))
+    cdef int n_above = count_bits(compare_window(values + place + 1, centre, limit))
+    if n_too_low and n_above < WINDOW:
+        return place + 1 + n_above - (low + n_too_low)
+    return bisect(values, place, n, centre, limit) - bisect(values, 0, place, centre, -radius)

@@ -1,8 +1,9 @@
 # Mutual information of any two columns of numbers, on strips of doubles.
 #
-# No one strip width suits data whose density differs wildly between the axes, as with heavy tails
-# or unlike units. Queries that would scan far along their strip, or across many strips, are
-# deferred to a pass on narrower or wider strips. The search is exact, so only its speed changes.
+# No one set of strips suits data whose density differs wildly along y or between the axes, as with
+# heavy tails or unlike units. Queries that would scan far along their strip, or across many strips,
+# are deferred to a pass on narrower or wider strips. The search is exact, so only its speed
+# changes.
 #
 # Uses: lanes, numbers, arena, workers, marginal, ranking, partition, nearest, strips.
 
@@ -17,8 +18,8 @@ cdef enum:
     NARROWEST = 16
     TOO_MANY_ROWS = 260  # along a strip, plus the next for each neighbour sought
     ROWS_PER_NEIGHBOUR = 4
-    TOO_MANY_STRIPS = 24
-    PASS_COST = 8  # building new strips costs as much as scanning this many candidates per row
+    TOO_MANY_STRIPS = 10
+    PASS_COST = 3  # building new strips costs as much as scanning this many candidates per row
 
 
 cdef struct SweepResult:
@@ -66,7 +67,7 @@ cdef void tally_pair(
     cdef Py_ssize_t width = strip_width(x.n, k)
     cdef bint transposes = y.largest_level > width and defer_long_runs(&pair, width)
     pair.searches_all = not transposes and tally.n_rows == 0
-    run_pass(&pair, FIRST_PASS, width, x.level != NULL, True, True, worker)
+    run_pass(&pair, FIRST_PASS, width, x.largest_level > GRAIN, True, True, worker)
     if transposes:
         pair.x, pair.y = y, x
         run_pass(&pair, TRANSPOSED_PASS, width, True, True, True, worker)
@@ -245,8 +246,26 @@ cdef void total_searched(
         x, y = searched_x, searched_y
     outcome.n_rows = n_searched
     outcome.total = (
-        total_in_marginal(pair.x.marginal, x, radii.x, n_searched, pair.algorithm)
+        total_in_strip(pair, segment.strip, x, radii.x, n_searched)
         + total_in_marginal(pair.y.marginal, y, radii.y, n_searched, pair.algorithm)
+    )
+
+
+cdef int64_t total_in_strip(
+    const Pair* pair, Py_ssize_t strip, const double* centres, double* radii, Py_ssize_t count
+) noexcept nogil:
+    """`total_in_marginal` for x. If the strip is a run of ties, most radii hold just that."""
+    cdef Py_ssize_t start = pair.strips.cut[strip], end = pair.strips.cut[strip + 1]
+    cdef RadiusRange whole = radii_holding(pair.x.marginal, start, end)
+    cdef Py_ssize_t item, n_others = 0
+    cdef double[SEGMENT] other_centres, other_radii
+    if pair.algorithm == 2 or whole.up_to <= whole.above:
+        return total_in_marginal(pair.x.marginal, centres, radii, count, pair.algorithm)
+    for item in range(count):
+        other_centres[n_others], other_radii[n_others] = centres[item], radii[item]
+        n_others += (radii[item] <= whole.above) | (radii[item] > whole.up_to)
+    return (count - n_others) * psi(end - start) + total_in_marginal(
+        pair.x.marginal, other_centres, other_radii, n_others, 1
     )
 
 
@@ -292,7 +311,8 @@ cdef inline void find_radii(
         span = start_search(best, shortlist, &query[0], x, y, position)
         if shortlist.k > OWN_BATCHES * BATCH:
             scan_strip(
-                best, shortlist, &query[0], x, y, reals_of(0), &span, shortlist.k // BATCH // 2
+                best, shortlist, &query[0], x, y, 0, reals_of(0), &span,
+                shortlist.k // BATCH // 2,
             )
             flush_pending(best, shortlist)
         if defer_queries(pair, &segment, position, active, best[shortlist.k - 1], outcome):

@@ -5,7 +5,8 @@
 # all this takes time in proportion to the rest of both. A row whose radius reaches from one part
 # into the other is searched by itself.
 #
-# Uses: lanes, numbers, arena, workers, ranking, scaling, nearest, strips, sample, pair, terms.
+# Uses: lanes, numbers, arena, workers, marginal, ranking, scaling, nearest, strips, sample, pair,
+# terms.
 
 cdef extern from * nogil:
     const double LABEL_SPACING "0x1p900"  # farther than any scaled numbers are apart
@@ -192,7 +193,7 @@ cdef inline Py_ssize_t scan_rest(
     cdef Reals[2] query
     query[0], query[1] = reals_at(ys + position), reals_at(xs + position)
     reset_shortlist(best, shortlist, radii[0])
-    scan_strip(best, shortlist, &query[0], ys, xs, reals_of(0), &span, NO_LIMIT)
+    scan_strip(best, shortlist, &query[0], ys, xs, 0, reals_of(0), &span, NO_LIMIT)
     radii[0] = best[shortlist.k - 1]
     return span.high - span.low
 
@@ -268,10 +269,16 @@ cdef void tally_mode(SparsePair* pair, Worker* worker) noexcept nogil:
     if pair.x.is_label:
         return
     count += list_mode_rows(pair, listed, y.n, places + count)
+    if y.is_label:  # a class has too few of these rows to give them their neighbours
+        for item in range(count):
+            if places[item] >= 0:
+                search_one_row(pair, pair.x.rank[y.order[places[item]]], places[item])
+        return
     for item in range(k):
         line[item], line[k + count + item] = -PADDING_Y, PADDING_Y
+    cdef const double* ys = y.marginal.values
     for item in range(count):
-        line[k + item] = coordinate(y, max(places[item], ~places[item]))
+        line[k + item] = ys[max(places[item], ~places[item])]
     for item in range(count_segments(count)):
         if pair.candidates_left >= 0 and not stopped(worker, 10.0 * SEGMENT):
             size = min(<Py_ssize_t>SEGMENT, count - item * SEGMENT)
@@ -286,10 +293,16 @@ cdef inline bint is_in_mode(const SparsePair* pair, Py_ssize_t y_place) noexcept
 cdef Py_ssize_t list_mode_rows(
     const SparsePair* pair, Py_ssize_t start, Py_ssize_t end, int32_t* places
 ) noexcept nogil:
-    cdef Py_ssize_t place, count = 0
-    for place in range(start, end):
-        places[count] = place
-        count += is_in_mode(pair, place)
+    cdef uint32_t mode_start = pair.mode_start, size = pair.mode_end - pair.mode_start
+    cdef Py_ssize_t count = 0, n_ranks, item
+    cdef int32_t[SEGMENT] ranks
+    while start < end:
+        n_ranks = min(<Py_ssize_t>SEGMENT, end - start)
+        gather(pair.x.rank, pair.y.order + start, n_ranks, ranks)
+        for item in range(n_ranks):
+            places[count] = start + item
+            count += <uint32_t>ranks[item] - mode_start < size
+        start += n_ranks
     return count
 
 
@@ -313,15 +326,11 @@ cdef void search_mode_segment(
     SparsePair* pair, const double* line, const int32_t* places, Py_ssize_t count
 ) noexcept nogil:
     """A radius along y stands if it spans the mode's dither and stops short of the rest."""
-    cdef const double* xs = pair.x.marginal.values
-    cdef Py_ssize_t start = pair.mode_start, end = pair.mode_end, k = pair.k, n_found = 0
-    cdef double least = xs[end - 1] - xs[start], most = xs[end] - xs[end - 1]
-    cdef Py_ssize_t item, n_left
-    cdef double[SEGMENT] radii, centres
-    if start:
-        most = min(most, xs[start] - xs[start - 1])
-    if pair.y.is_label:
-        most = 0
+    cdef RadiusRange whole = radii_holding(pair.x.marginal, pair.mode_start, pair.mode_end)
+    cdef const double* ys = pair.y.marginal.values
+    cdef Py_ssize_t n = pair.y.n, k = pair.k, n_found = 0, item, n_left, place
+    cdef int64_t total = 0
+    cdef double[SEGMENT] radii
     for item in range(count):
         radii[item] = FAR
     for n_left in range(k + 1):
@@ -331,13 +340,11 @@ cdef void search_mode_segment(
                 max(line[item] - line[item - n_left], line[item + k - n_left] - line[item]),
             )
     for item in range(count):
-        if places[item] < 0:
-            continue
-        if least < radii[item] <= most:
-            centres[n_found], radii[n_found] = line[item], radii[item]
+        place = places[item]
+        if place >= 0 and whole.above < radii[item] <= whole.up_to:
+            total += psi(count_around(ys, n, place, radii[item]))
             n_found += 1
-        else:
-            search_one_row(pair, pair.x.rank[pair.y.order[places[item]]], places[item])
-    if n_found:
-        add_equal_terms(&pair.tally, psi(k) + psi(pair.x.n) - psi(end - start), n_found)
-        add_terms(&pair.tally, -total_in_marginal(pair.y.marginal, centres, radii, n_found, 1), 0)
+        elif place >= 0:
+            search_one_row(pair, pair.x.rank[pair.y.order[place]], place)
+    add_equal_terms(&pair.tally, psi(k) + psi(pair.x.n) - psi(pair.x.largest_level), n_found)
+    add_terms(&pair.tally, -total, 0)

@@ -4,7 +4,7 @@
 
 cdef enum:
     # Ties are fine if at most one in FINE_TIES of any two rows shares a level, and hardly more of
-    # the rows that are adjacent in the other column: a quarter more, plus one in EXCESS_TIES.
+    # the rows that are adjacent in the other column: 1.5 times that, plus one in EXCESS_TIES.
     FINE_TIES = 16
     EXCESS_TIES = 64
     MOST_SAMPLED = 512
@@ -61,7 +61,7 @@ cdef bint has_fine_ties(const Column* column, const Column* other, Py_ssize_t k)
     for item in range(count):
         rows = other.order + <Py_ssize_t>((item + 0.5) * stride)
         n_shared += column.level[column.rank[rows[0]]] == column.level[column.rank[rows[-1]]]
-    return n_shared <= count * (1.25 * column.tie_chance + 1.0 / EXCESS_TIES)
+    return n_shared <= count * (1.5 * column.tie_chance + 1.0 / EXCESS_TIES)
 
 
 cdef bint have_same_ranks(const Column* x, const Column* y) noexcept nogil:

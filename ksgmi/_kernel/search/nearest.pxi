@@ -48,7 +48,9 @@ cdef inline void insert_batch(Lanes* best, Shortlist* shortlist, Lanes* distance
     """Insert BATCH distances for each lane, overwriting them. O(k), or O(log² k) in merges."""
     cdef Py_ssize_t place, candidate
     cdef Lanes held
-    if shortlist.k <= LONGEST_CHAIN:
+    if shortlist.k == DEFAULT_K:
+        merge_into_three(best, distances)
+    elif shortlist.k <= LONGEST_CHAIN:
         for place in range(shortlist.k):
             held = best[place]
             for candidate in range(BATCH):
@@ -60,6 +62,20 @@ cdef inline void insert_batch(Lanes* best, Shortlist* shortlist, Lanes* distance
         shortlist.n_pending += BATCH
         if shortlist.n_pending == shortlist.length // 2:
             flush_pending(best, shortlist)
+
+
+cdef inline void merge_into_three(Lanes* best, Lanes* batch) noexcept nogil:
+    """Sort the batch apart from `best`, which then waits on fewer operations than in a chain."""
+    exchange(&batch[0], &batch[1])
+    exchange(&batch[2], &batch[3])
+    exchange(&batch[0], &batch[2])
+    batch[1] = smaller(batch[1], batch[3])
+    exchange(&batch[1], &batch[2])
+    best[2] = smaller(
+        smaller(best[2], batch[2]), smaller(larger(best[0], batch[1]), larger(best[1], batch[0]))
+    )
+    best[1] = smaller(smaller(best[1], batch[1]), larger(best[0], batch[0]))
+    best[0] = smaller(best[0], batch[0])
 
 
 cdef inline void insert_in_lane(

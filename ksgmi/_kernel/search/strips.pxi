@@ -8,8 +8,13 @@
 # Uses: lanes, numbers, arena, workers, marginal, ranking, nearest.
 
 cdef enum:
-    N_CURSORS = 4  # strips to each side in which a search resumes where the last one looked
+    N_CURSORS = 12  # strips to each side in which a search resumes where the last one looked
     NO_LIMIT = -1
+    GRAIN_BITS = 4
+    GRAIN = 1 << GRAIN_BITS  # strips start at multiples of this, unless they keep levels whole
+    WIDTH_RANGE = 8  # the most by which densities narrow or widen a strip
+    N_SLICES = 16
+    PLACED_TOGETHER = 8
     ROWS_PER_PART = 1 << 15
     # Batches scanned without asking whether they are needed, which is cheaper than a missed branch.
     OWN_BATCHES = 2  # each way
@@ -49,22 +54,53 @@ cdef inline Py_ssize_t strip_end(const Strips* strips, Py_ssize_t strip) noexcep
 
 cdef Py_ssize_t strip_width(Py_ssize_t n, Py_ssize_t k) noexcept nogil:
     """The rows per strip, for n rows and k neighbours: a fit to the fastest measured. O(1)."""
-    return n if n < 120 else <Py_ssize_t>((1.7 + sqrt(k) / 2) * sqrt(n)) + 8
+    return n if n < 220 else <Py_ssize_t>((1.7 + sqrt(k) / 2) * sqrt(n)) + 8
+
+
+cdef double typical_range(const Coordinate* ascending, Py_ssize_t n) noexcept nogil:
+    """The range that the values would span at their median density."""
+    cdef uint64_t[N_SLICES] spans
+    cdef Py_ssize_t piece
+    cdef double span
+    for piece in range(N_SLICES):
+        spans[piece] = bits_of(
+            ascending[(piece + 1) * (n - 1) // N_SLICES] - ascending[piece * (n - 1) // N_SLICES]
+        )
+    sort_keys(spans, N_SLICES, NULL)
+    memcpy(&span, &spans[N_SLICES // 2], sizeof(span))
+    return N_SLICES * span
 
 
 cdef void cut_strips(
-    Strips* strips, const Column* x, Py_ssize_t width, bint whole_levels, Arena* arena
+    Strips* strips, const Column* x, const Column* y, const Coordinate* x_ascending,
+    const Coordinate* y_ascending, Py_ssize_t width, bint whole_levels, Arena* arena,
 ) noexcept nogil:
+    """Cut about every `width` rows or, where ties are few, by the densities of x and y.
+
+    A strip is best about as wide as its rows' radii, which go with 1 / sqrt(both densities). So
+    its rows times its span in x is constant, and goes with the range of y.
+    """
     cdef Py_ssize_t n = x.n, start = 0, end, low, high, strip
-    strips.cut = new_ints(arena, 2 * n // width + 3)
+    cdef Py_ssize_t fewest = (width // WIDTH_RANGE + GRAIN) & -GRAIN
+    cdef double area = 0
+    strips.cut = new_ints(arena, 2 * n // fewest + 3)
     if not strips.cut:
         return
+    if width < n and not whole_levels and x.largest_level <= GRAIN and y.largest_level <= width:
+        area = 1.2 * typical_range(y_ascending, n) * width / n * width
     strips.n_strips = 0
     while start < n:
         strips.cut[strips.n_strips] = start
         strips.n_strips += 1
         end = n if start + width + width // 2 >= n else start + width
-        if whole_levels and end < n:
+        if area:
+            end, high = start + fewest, min(start + WIDTH_RANGE * width, n - fewest)
+            while end < high and (end - start) * <double>(
+                x_ascending[end + GRAIN // 2] - x_ascending[start]
+            ) < area:
+                end += GRAIN
+            end = n if end + fewest > n else end
+        elif whole_levels and end < n:
             low, high = x.level_start[x.level[end]], x.level_start[x.level[end] + 1]
             end = low if low > start and (end - low <= high - end or high - low > width) else high
         start = end
@@ -106,9 +142,10 @@ cdef void build_strips(
     """
     cdef Arena* arena = &worker.scratch
     cdef Py_ssize_t margin = 2 * (sizeof(Reals) // sizeof(Coordinate) + BATCH)
-    cdef Py_ssize_t n = x.n, grain = 0 if whole_levels else 4, strip, place, part
+    cdef Py_ssize_t n = x.n, grain = 0 if whole_levels else GRAIN_BITS, strip, place, part
     strips.margin, strips.x_ascending = margin, x_ascending
-    cut_strips(strips, x, (width + 15) & -16, whole_levels, arena)
+    width = (width + GRAIN - 1) & -GRAIN
+    cut_strips(strips, x, y, x_ascending, y_ascending, width, whole_levels, arena)
     if failed(arena):
         return
     cdef Py_ssize_t size = n + 2 * margin * strips.n_strips
@@ -178,20 +215,45 @@ cdef inline void fill_y(
     cdef Py_ssize_t* next_position = builder.next_position + part * builder.row_size
     cdef int32_t* x_rank = builder.strips.x_rank
     cdef Py_ssize_t first = part * builder.x.n // builder.n_parts
-    cdef Py_ssize_t end = (part + 1) * builder.x.n // builder.n_parts, count, item, position
+    cdef Py_ssize_t end = (part + 1) * builder.x.n // builder.n_parts, count, group, item
     cdef int32_t[SEGMENT] ranks, strips
     while first < end and not stopped(worker, 4.0 * SEGMENT):
         count = min(<Py_ssize_t>SEGMENT, end - first)
         gather(builder.x.rank, builder.y.order + first, count, ranks)
         for item in range(count):
             strips[item] = builder.strip_of[ranks[item] >> builder.grain]
-        for item in range(count):
-            position = next_position[strips[item]]
-            next_position[strips[item]] = position + 1
-            x_rank[position], y[position] = ranks[item], ascending[first + item]
-            prefetch(x_rank + position + 16)
-            prefetch(y + position + 16)
+        for group in range(count // PLACED_TOGETHER):
+            item = group * PLACED_TOGETHER
+            place_rows(
+                next_position, strips + item, ranks + item, ascending + first + item,
+                PLACED_TOGETHER, x_rank, y, builder.x.n > ROWS_PER_PART,
+            )
+        for item in range(count - count % PLACED_TOGETHER, count):
+            place_rows(
+                next_position, strips + item, ranks + item, ascending + first + item, 1, x_rank, y,
+                False,
+            )
         first += count
+
+
+cdef inline void place_rows(
+    Py_ssize_t* next_position, const int32_t* strips, const int32_t* ranks,
+    const Coordinate* values, Py_ssize_t count, int32_t* x_rank, Coordinate* y, bint prefetches,
+) noexcept nogil:
+    """Claim all the positions before storing a row, so that no claim waits for a store."""
+    cdef Py_ssize_t[PLACED_TOGETHER] positions
+    cdef Py_ssize_t item, strip
+    for item in range(count):
+        positions[item] = strips[item]
+    for item in range(count):
+        strip = positions[item]
+        positions[item] = next_position[strip]
+        next_position[strip] = positions[item] + 1
+    for item in range(count):
+        x_rank[positions[item]], y[positions[item]] = ranks[item], values[item]
+        if prefetches:
+            prefetch(x_rank + positions[item] + 16)
+            prefetch(y + positions[item] + 16)
 
 
 cdef void fill_x(void* context, Py_ssize_t index, Worker* _worker) noexcept nogil:
@@ -227,29 +289,40 @@ cdef inline void start_cursors(
 
 
 cdef inline void scan_batch(
-    Lanes* best, Shortlist* shortlist, const Lanes* query, const Coordinate* x, const Coordinate* y
+    Lanes* best, Shortlist* shortlist, const Lanes* query, const Coordinate* x, const Coordinate* y,
+    Py_ssize_t x_side, Py_ssize_t y_side,
 ) noexcept nogil:
-    """Insert, for each lane, the BATCH rows from its own offset on."""
+    """Insert, for each lane, the BATCH rows from its own offset on.
+
+    One difference has a known sign, which saves taking its magnitude: that in x for a strip to
+    one side, 1 or -1, and that in y for the queries' own strip, side 0.
+    """
     cdef Lanes[BATCH] distances
+    cdef Lanes xs, ys
     cdef Py_ssize_t shift
     for shift in range(BATCH):
-        distances[shift] = larger_magnitude(
-            minus(query[0], (<const Lanes*>(x + shift))[0]),
-            minus(query[1], (<const Lanes*>(y + shift))[0]),
-        )
+        xs, ys = (<const Lanes*>(x + shift))[0], (<const Lanes*>(y + shift))[0]
+        if x_side:
+            distances[shift] = widened(outward(query[0], xs, x_side), minus(query[1], ys))
+        else:
+            distances[shift] = widened(outward(query[1], ys, y_side), minus(query[0], xs))
     insert_batch(best, shortlist, &distances[0])
+
+
+cdef inline Lanes outward(Lanes query, Lanes other, Py_ssize_t side) noexcept nogil:
+    return minus(other, query) if side > 0 else minus(query, other)
 
 
 cdef inline void scan_strip(
     Lanes* best, Shortlist* shortlist, const Lanes* query, const Coordinate* x,
-    const Coordinate* y, Lanes x_gap, Span* span, Py_ssize_t limit,
+    const Coordinate* y, Py_ssize_t side, Lanes x_gap, Span* span, Py_ssize_t limit,
 ) noexcept nogil:
     """Widen a span, by at most `limit` batches each way, while any lane may still gain."""
     cdef Py_ssize_t n_batches = 0, kth = shortlist.k - 1
     while (limit == NO_LIMIT or n_batches < limit) and at_most(
         larger(x_gap, minus((<const Lanes*>(y + span.high))[0], query[1])), best[kth]
     ):
-        scan_batch(best, shortlist, query, x + span.high, y + span.high)
+        scan_batch(best, shortlist, query, x + span.high, y + span.high, side, 1)
         span.high += BATCH
         n_batches += 1
     n_batches = 0
@@ -257,7 +330,7 @@ cdef inline void scan_strip(
         larger(x_gap, minus(query[1], (<const Lanes*>(y + span.low - 1))[0])), best[kth]
     ):
         span.low -= BATCH
-        scan_batch(best, shortlist, query, x + span.low, y + span.low)
+        scan_batch(best, shortlist, query, x + span.low, y + span.low, side, -1)
         n_batches += 1
 
 
@@ -271,8 +344,8 @@ cdef inline Span start_search(
     query[0], query[1] = (<const Lanes*>(x + position))[0], (<const Lanes*>(y + position))[0]
     for batch in range(OWN_BATCHES):
         span.low -= BATCH
-        scan_batch(best, shortlist, query, x + span.low, y + span.low)
-        scan_batch(best, shortlist, query, x + span.high, y + span.high)
+        scan_batch(best, shortlist, query, x + span.low, y + span.low, 0, -1)
+        scan_batch(best, shortlist, query, x + span.high, y + span.high, 0, 1)
         span.high += BATCH
     return span
 
@@ -308,45 +381,56 @@ cdef inline Py_ssize_t finish_search(
     Span span, Py_ssize_t* cursors, Span* spans,
 ) noexcept nogil:
     """Scan every row that may matter. List the spans scanned if asked; return their number."""
-    cdef Py_ssize_t n_lanes = sizeof(Lanes) // sizeof(Coordinate)
-    cdef Py_ssize_t middle = min(n_lanes, segment.end - position) // 2
-    cdef Py_ssize_t n_spans = 1, direction, side, steps, strip, beside, batch
-    cdef Coordinate target = y[position + middle]
-    cdef Lanes x_gap, targets
-    broadcast(&targets, target)
-    broadcast(&x_gap, <Coordinate>0)
-    scan_strip(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)
+    cdef Lanes zero
+    broadcast(&zero, <Coordinate>0)
+    scan_strip(best, shortlist, query, x, y, 0, zero, &span, NO_LIMIT)
     if spans:
         spans[0] = span
-    for direction in range(2):
-        side = 2 * direction - 1
-        steps = side
-        while 0 <= segment.strip + steps < strips.n_strips:
-            strip = segment.strip + steps
-            x_gap = gap_to_strip(
-                strips, <const Coordinate*>strips.x_ascending, strip, side, query[0]
-            )
-            if not at_most(x_gap, best[shortlist.k - 1]):
-                break
-            if steps * side <= N_CURSORS:
-                beside = advance_cursor(
-                    y, cursors[steps + N_CURSORS], strip_end(strips, strip), target, targets
-                )
-                cursors[steps + N_CURSORS] = beside
-            else:
-                beside = bisect(
-                    y, strip_start(strips, strip), strip_end(strips, strip), <Coordinate>0, target
-                )
-            span.low = span.high = beside - middle
-            if steps == side:
-                span.low = span.high = span.low - OTHER_BATCHES * BATCH // 2
-                for batch in range(OTHER_BATCHES):
-                    scan_batch(best, shortlist, query, x + span.high, y + span.high)
-                    span.high += BATCH
-            scan_strip(best, shortlist, query, x, y, x_gap, &span, NO_LIMIT)
-            if spans:
-                spans[n_spans] = span
-            n_spans += 1
-            steps += side
+    cdef Py_ssize_t n_spans = scan_side(
+        best, shortlist, query, strips, x, y, segment, position, -1, cursors, spans, 1
+    )
+    n_spans = scan_side(
+        best, shortlist, query, strips, x, y, segment, position, 1, cursors, spans, n_spans
+    )
     flush_pending(best, shortlist)
+    return n_spans
+
+
+cdef inline Py_ssize_t scan_side(
+    Lanes* best, Shortlist* shortlist, const Lanes* query, const Strips* strips,
+    const Coordinate* x, const Coordinate* y, const Segment* segment, Py_ssize_t position,
+    Py_ssize_t side, Py_ssize_t* cursors, Span* spans, Py_ssize_t n_spans,
+) noexcept nogil:
+    cdef Py_ssize_t n_lanes = sizeof(Lanes) // sizeof(Coordinate)
+    cdef Py_ssize_t middle = min(n_lanes, segment.end - position) // 2
+    cdef Py_ssize_t steps = side, strip, beside, batch
+    cdef Coordinate target = y[position + middle]
+    cdef Lanes x_gap, targets
+    cdef Span span
+    broadcast(&targets, target)
+    while 0 <= segment.strip + steps < strips.n_strips:
+        strip = segment.strip + steps
+        x_gap = gap_to_strip(strips, <const Coordinate*>strips.x_ascending, strip, side, query[0])
+        if not at_most(x_gap, best[shortlist.k - 1]):
+            break
+        if steps * side <= N_CURSORS:
+            beside = advance_cursor(
+                y, cursors[steps + N_CURSORS], strip_end(strips, strip), target, targets
+            )
+            cursors[steps + N_CURSORS] = beside
+        else:
+            beside = bisect(
+                y, strip_start(strips, strip), strip_end(strips, strip), <Coordinate>0, target
+            )
+        span.low = span.high = beside - middle
+        if steps == side:
+            span.low = span.high = span.low - OTHER_BATCHES * BATCH // 2
+            for batch in range(OTHER_BATCHES):
+                scan_batch(best, shortlist, query, x + span.high, y + span.high, side, 0)
+                span.high += BATCH
+        scan_strip(best, shortlist, query, x, y, side, x_gap, &span, NO_LIMIT)
+        if spans:
+            spans[n_spans] = span
+        n_spans += 1
+        steps += side
     return n_spans
