@@ -25,7 +25,7 @@ ksgmi.select_features(X, x + y, 2)
 
 GLOBAL_STATE = """
 import ctypes, gc, logging, os, pickle, random, signal, sys, threading, warnings
-import numpy as np, scipy.special
+import numpy as np, scipy.special, scipy.spatial  # SciPy adds warning filters as it loads
 
 def global_state():
     return {
