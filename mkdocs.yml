@@ -11,6 +11,7 @@ nav:
       - Rank and test: docs/inference.md
       - Select features: docs/selection.md
       - Time series: docs/time-series.md
+      - Networks: docs/networks.md
       - scikit-learn: docs/sklearn.md
       - Plots: docs/plots.md
       - Large jobs: docs/scale.md

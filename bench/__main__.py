@@ -22,7 +22,7 @@ DEFAULT_SUITES = (
     "dimensions",
 )
 # These take minutes each, so they run only by name.
-SUITES = (*DEFAULT_SUITES, "inference", "calibration", "selection", "accuracy", "scale")
+SUITES = (*DEFAULT_SUITES, "inference", "calibration", "selection", "networks", "accuracy", "scale")
 
 
 def parse_arguments() -> argparse.Namespace:

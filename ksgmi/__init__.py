@@ -30,6 +30,7 @@ from ._runtime.backend import __version__, show_config
 from ._runtime.options import BatchOptions, Options
 from ._selection import FeatureSelection, select_features
 from ._series.lags import lagged_mutual_info, lagged_scores
+from ._series.network import TransferEntropyNetwork, transfer_entropy_network
 from ._series.transfer import transfer_entropy, transfer_entropy_test
 
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "Options",
     "PairRanking",
     "TopPairs",
+    "TransferEntropyNetwork",
     "__version__",
     "categorical",
     "confidence_interval",
@@ -64,6 +66,7 @@ __all__ = [
     "top_pairs",
     "total_correlation",
     "transfer_entropy",
+    "transfer_entropy_network",
     "transfer_entropy_test",
 ]
 

@@ -22,7 +22,7 @@ def __getattr__(name: str) -> Any:
 
 
 def register_causal_learn(name: str = "ksgmi") -> str:
-    """Make `independence_test` available to causal-learn's searches, such as PC and FCI.
+    """Make ksgmi's permutation test available to causal-learn's searches, such as PC and FCI.
 
     A search passes on its keywords `permutations`, `rng`, `k` and `n_threads`, and `categorical`,
     which lists the columns that hold labels. Each test leaves out the rows that miss a value.

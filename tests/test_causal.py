@@ -1,5 +1,7 @@
 """The adapters, in the real tigramite and causal-learn."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from causallearn.search.ConstraintBased.FCI import fci
@@ -24,8 +26,8 @@ def chain(rng):
 
 @pytest.mark.parametrize("search", ["run_pcmci", "run_pcmciplus"])
 def test_pcmci_finds_the_direct_links(chain, search):
-    pcmci = PCMCI(DataFrame(chain), TigramiteTest(sig_samples=199))
-    level = {"alpha_level": 0.01} if search == "run_pcmci" else {}
+    pcmci = PCMCI(DataFrame(chain), TigramiteTest())
+    level = {"alpha_level": 0.001} if search == "run_pcmci" else {}
     result = getattr(pcmci, search)(tau_min=1, tau_max=3, pc_alpha=0.01, **level)
     assert np.argwhere(result["graph"] == "-->").tolist() == [[0, 1, 1], [1, 2, 2]]
     assert result["val_matrix"][0, 1, 1] > 0.2
@@ -44,7 +46,7 @@ def test_pc_and_fci_find_a_nonlinear_collider(rng):
     a, b, noise, other = rng.normal(size=(4, 400))
     collider = a**2 + 2 * np.cos(2 * b) + noise / 2
     data = np.column_stack([a, b, collider, collider + other])
-    name, options = register_causal_learn(), {"show_progress": False, "permutations": 199}
+    name, options = register_causal_learn(), {"show_progress": False}
     edges = pc(data, 0.01, name, **options).G.get_graph_edges()
     assert sorted(map(str, edges)) == ["X1 --> X3", "X2 --> X3", "X3 --> X4"]
     assert len(fci(data, name, 0.01, **options)[1]) == 3
@@ -56,8 +58,9 @@ def test_causal_learn_passes_on_labels_gaps_and_options(rng):
     options = {"permutations": 39, "k": 5, "rng": 3}
     test = CIT(data, register_causal_learn("other"), categorical=[0], **options)
     x, y, z = ksgmi.categorical(data[:, 0]), data[:, 1], data[:, 2]
-    assert test(0, 1) == ksgmi.independence_test(x, y, **options).pvalue
-    assert test(0, 1, (2,)) == ksgmi.independence_test(x, y, given=z, **options).pvalue
+    rank = partial(ksgmi.rank_features, x, y, nan_policy="omit", **options)
+    assert test(0, 1) == rank().pvalues[0]
+    assert test(0, 1, (2,)) == rank(given=z).pvalues[0]
 
 
 @pytest.mark.parametrize(

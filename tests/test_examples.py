@@ -40,3 +40,19 @@ def test_noise_dimensions_fade_the_estimate_and_k_trades_spread_for_bias(run):
     assert (np.diff(result["means"]) < 0).all()
     assert result["spread"][-1] < result["spread"][0]
     assert result["bias"][-1] < -0.05
+
+
+def test_raw_counts_given_their_total_show_the_modules(run):
+    result = run("gene_network.py")
+    assert result["divided"] > 0.3 > 0.03 > abs(result["conditioned"])
+    pairs, module = result["pairs"], result["module"]
+    is_true = (module[pairs.first] == module[pairs.second]) & (module[pairs.first] < 3)
+    assert is_true.sum() == 18 >= len(pairs) - 2
+
+
+def test_the_directed_links_are_the_simulated_ones(run):
+    result = run("directed_links.py")
+    network = result["network"]
+    assert set(zip(network.source, network.target, network.lag, strict=True)) == set(
+        result["LINKS"]
+    )

@@ -145,3 +145,14 @@ def test_lags_marks_the_peak():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_network_has_an_arrow_for_each_direction_and_its_lags():
+    links = {"source": [0, 0, 1], "target": [1, 1, 0], "lag": [3, 1, 2], "score": [0.4, 0.1, 0.2]}
+    ax = plot.network(pd.DataFrame(links), names=["in $", "out"])
+    assert sorted(text.get_text() for text in ax.texts) == ["1, 3", "2", r"in \$", "out"]
+    strong, weak = (arrow.get_linewidth() for arrow in ax.patches)
+    assert strong > weak
+    assert plot.network(pd.DataFrame(links)[:0]).texts[0].get_text() == "no links"
+    with pytest.raises(TypeError, match=r"must come from ksgmi\.rank_pairs"):
+        plot.network(np.eye(3))

@@ -14,7 +14,7 @@ except ModuleNotFoundError as error:
     raise ImportError(message) from error
 
 from .. import _input
-from .._inference.independence import independence_test
+from .._inference.links import PERMUTATIONS, score_and_pvalue
 from .._inference.permutations import Seed
 from .._runtime.options import Neighbours
 
@@ -29,7 +29,7 @@ class CausalLearnTest(CIT_Base):  # type: ignore[misc]
         data: NDArray[Any],
         *,
         categorical: Iterable[int] = (),
-        permutations: int = 999,
+        permutations: int = PERMUTATIONS,
         rng: Seed = 0,
         k: Neighbours = "auto",
         n_threads: int | None = None,
@@ -40,7 +40,7 @@ class CausalLearnTest(CIT_Base):  # type: ignore[misc]
         self._is_label = table.among(table.labels, slice(None))
         self._options: dict[str, Any] = {"permutations": permutations, "rng": rng, "k": k}
         self.check_cache_method_consistent("ksgmi", repr((self._options, sorted(table.labels))))
-        self._options |= {"n_threads": n_threads, "null": "permute", "progress": False}
+        self._options["n_threads"] = n_threads
 
     def __call__(self, X: int, Y: int, condition_set: Iterable[int] | None = None) -> float:
         """The p-value of two columns' independence, given some others."""
@@ -49,5 +49,5 @@ class CausalLearnTest(CIT_Base):  # type: ignore[misc]
             x, y, given = (
                 _input.categorical(self.data[:, v], self._is_label[v]) for v in variables
             )
-            self.pvalue_cache[key] = independence_test(x, y, given=given, **self._options).pvalue
+            self.pvalue_cache[key] = score_and_pvalue(x, y, given, **self._options)[1]
         return float(self.pvalue_cache[key])

@@ -14,6 +14,7 @@ except ModuleNotFoundError as error:
 
 from .._data.arrays import Floats
 from .._inference.independence import independence_test
+from .._inference.links import PERMUTATIONS, score_and_pvalue
 from .._inference.permutations import check_permutations
 from .._input import categorical
 from .._measures.single import mutual_info
@@ -21,7 +22,7 @@ from .._runtime.options import Neighbours, check_choice, parse_options
 
 
 class TigramiteTest(CondIndTest):  # type: ignore[misc]
-    """`independence_test` as the `cond_ind_test` of PCMCI and tigramite's other searches.
+    """ksgmi's permutation test as the `cond_ind_test` of PCMCI and tigramite's other searches.
 
     A link's value is its conditional mutual information in nats. Variables that the data frame's
     `data_type` calls discrete are labels.
@@ -29,8 +30,9 @@ class TigramiteTest(CondIndTest):  # type: ignore[misc]
     Parameters
     ----------
     k : int or "auto", default "auto"
-    sig_samples : int, default 999
-        The most permutations of a test, which bounds its p-value from below.
+    sig_samples : int, default 199
+        The most permutations of a test. Under k="auto", smaller p-values than these can count are
+        extrapolated, as in `rank_features`.
     significance : {"shuffle_test", "fixed_thres"}, default "shuffle_test"
     seed : int or None, default 0
     n_threads : int, optional
@@ -57,7 +59,7 @@ class TigramiteTest(CondIndTest):  # type: ignore[misc]
         self,
         *,
         k: Neighbours = "auto",
-        sig_samples: int = 999,
+        sig_samples: int = PERMUTATIONS,
         significance: Literal["shuffle_test", "fixed_thres"] = "shuffle_test",
         seed: int | None = 0,
         n_threads: int | None = None,
@@ -89,18 +91,11 @@ class TigramiteTest(CondIndTest):  # type: ignore[misc]
     ) -> float | tuple[float, Floats]:
         """The p-value of `get_dependence_measure`."""
         x, y, given = _variables(array, xyz, data_type)
-        # The search deals with autocorrelation, by conditioning on the parents of both sides.
-        test = independence_test(
-            x,
-            y,
-            given=given,
-            permutations=self.sig_samples,
-            null="permute",
-            rng=self.random_state,
-            progress=False,
-            **self._options,
-        )
-        return (test.pvalue, test.null_distribution) if return_null_dist else test.pvalue
+        options = self._options | {"permutations": self.sig_samples, "rng": self.random_state}
+        if return_null_dist:
+            test = independence_test(x, y, given=given, null="permute", **options)
+            return test.pvalue, test.null_distribution
+        return score_and_pvalue(x, y, given, **options)[1]
 
 
 def _variables(

@@ -1,0 +1,123 @@
+"""Links found in simulated networks, and the CPU time that takes on one thread."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from time import process_time
+
+import numpy as np
+from causallearn.search.ConstraintBased.PC import pc
+from numpy.random import Generator
+from threadpoolctl import threadpool_limits
+from tigramite.data_processing import DataFrame
+from tigramite.independence_tests.cmiknn import CMIknn
+from tigramite.pcmci import PCMCI
+
+import ksgmi
+from data import Array
+from harness import Effort
+from ksgmi.causal import TigramiteTest, register_causal_learn
+from report import Cell, Result, Table, at_least, at_most
+
+Links = set[tuple[int, ...]]
+Search = Callable[[Array], Links]
+
+# Bounded, so that no loop of links can diverge. Only the first is monotone.
+SHAPES = (np.tanh, lambda x: np.cos(1.5 * x), lambda x: np.sin(2 * x), lambda x: 2 / (1 + x**2) - 1)
+ALPHA = 0.01
+
+
+def run(effort: Effort) -> Iterator[Table]:
+    with threadpool_limits(1):
+        yield transfer_networks(1 if effort.quick else 5)
+        yield pcmci(1 if effort.quick else 2)
+        yield pc_skeletons(1 if effort.quick else 3)
+
+
+def autoregressive(
+    rng: Generator, n_nodes: int, n_steps: int, n_links: int, longest_lag: int
+) -> tuple[Array, Links]:
+    """Series that follow their own last step and some others', and the (source, target, lag)s."""
+    pairs = rng.permutation(np.argwhere(~np.eye(n_nodes, dtype=bool)))[:n_links].tolist()
+    links = [(*pair, int(rng.integers(1, longest_lag + 1))) for pair in pairs]
+    weights, memory = rng.uniform(0.5, 1, n_links), rng.uniform(0.2, 0.7, n_nodes)
+    X = rng.normal(size=(n_steps + 100, n_nodes))
+    for step in range(longest_lag, len(X)):
+        X[step] += memory * X[step - 1]
+        for number, (source, target, lag) in enumerate(links):
+            X[step, target] += weights[number] * SHAPES[number % 4](X[step - lag, source])
+    return X[100:], set(links)
+
+
+def acyclic(rng: Generator, n_nodes: int, n_rows: int, n_links: int) -> tuple[Array, Links]:
+    pairs = sorted(rng.permutation(np.transpose(np.triu_indices(n_nodes, 1)))[:n_links].tolist())
+    X = rng.normal(size=(n_rows, n_nodes))
+    for number, (cause, effect) in enumerate(pairs):
+        X[:, effect] += rng.uniform(0.5, 1) * SHAPES[number % 4](X[:, cause])
+    return X, set(map(tuple, pairs))
+
+
+def _tally(search: Search, systems: list[tuple[Array, Links]]) -> tuple[int, int, float]:
+    """True links found, false ones, and the seconds per system."""
+    start = process_time()
+    outcomes = [(search(X), links) for X, links in systems]
+    seconds = (process_time() - start) / len(systems)
+    n_true = sum(len(found & links) for found, links in outcomes)
+    return n_true, sum(len(found) for found, _ in outcomes) - n_true, seconds
+
+
+def _share(value: float) -> Result:
+    return Result(f"{value:.2f}", "≥ 0.9", value >= 0.9)
+
+
+def transfer_networks(count: int) -> Table:
+    def search(X: Array) -> Links:
+        network = ksgmi.transfer_entropy_network(X, range(1, 4), n_threads=1)
+        return set(zip(network.source, network.target, network.lag, strict=True))
+
+    rngs = map(np.random.default_rng, range(count))
+    n_true, n_false, seconds = _tally(search, [autoregressive(r, 15, 2000, 25, 3) for r in rngs])
+    table = Table(f"transfer_entropy_network: {count} of 15 nodes, 25 links and 2,000 steps:")
+    precision, recall = _share(n_true / (n_true + n_false)), _share(n_true / (25 * count))
+    table.add({"precision": precision, "recall": recall, "time": at_most(30, seconds, " s")})
+    return table
+
+
+def _compare(
+    caption: str, searches: dict[str, Search], systems: list[tuple[Array, Links]], speedup: float
+) -> Table:
+    """The peer comes first, and then ksgmi."""
+    table = Table(f"{caption}, {sum(len(links) for _, links in systems)} true links in all:")
+    (peer, theirs), (_, ours) = ((name, _tally(each, systems)) for name, each in searches.items())
+    table.add({"test": peer, "true": theirs[0], "false": theirs[1], "seconds": theirs[2]})
+    row: dict[str, Cell] = {"test": "ksgmi", "seconds": ours[2]}
+    row["true"] = Result(str(ours[0]), f"≥ {theirs[0]}", ours[0] >= theirs[0])
+    row["false"] = Result(str(ours[1]), f"≤ {theirs[1]}", ours[1] <= theirs[1])
+    table.add(row | {"speed": at_least(speedup, theirs[2] / ours[2])})
+    return table
+
+
+def pcmci(count: int) -> Table:
+    def search(make_test: Callable[[], object], X: Array) -> Links:
+        result = PCMCI(DataFrame(X), make_test()).run_pcmci(
+            tau_min=1, tau_max=2, pc_alpha=0.05, alpha_level=ALPHA
+        )
+        return {tuple(link) for link in np.argwhere(result["graph"] == "-->") if link[0] != link[1]}
+
+    # CMIknn's own choice of a block length fails under NumPy 2.4.
+    tests = {
+        "CMIknn": partial(CMIknn, sig_blocklength=5, workers=1),
+        "ksgmi": partial(TigramiteTest, n_threads=1),
+    }
+    systems = [autoregressive(np.random.default_rng(seed), 4, 500, 4, 2) for seed in range(count)]
+    caption = "PCMCI on 4 nodes, 500 steps and lags 1 to 2"
+    return _compare(caption, {name: partial(search, t) for name, t in tests.items()}, systems, 50)
+
+
+def pc_skeletons(count: int) -> Table:
+    def search(test: str, X: Array) -> Links:
+        graph = pc(X, ALPHA, test, show_progress=False).G.graph
+        return set(map(tuple, np.argwhere(np.triu(graph))))
+
+    searches = {"KCI": partial(search, "kci"), "ksgmi": partial(search, register_causal_learn())}
+    systems = [acyclic(np.random.default_rng(seed), 6, 600, 7) for seed in range(count)]
+    return _compare("PC's skeleton on 6 nodes and 600 rows", searches, systems, 1)
