@@ -190,6 +190,9 @@ class Search:
             return None
         agreement = _compare(groups, self.table, self.positions)
         is_constant = agreement.share > CONSTANT
+        # A shared divisor, such as a sequencing depth, makes ties recur in part in many columns.
+        if chance > SCANT and (agreement.is_significant & ~is_constant).sum() > is_constant.sum():
+            return None
         if all(self._is_rescaled(place, key[0]) for place in key[1:]):
             # One column is weak evidence, and harmless unless ties tell more than nearness does.
             agreement.closer_z[key] = 0
