@@ -67,6 +67,9 @@ class Table:
     def levels(self, index: int) -> NDArray[np.int32]:
         """Each row's dense rank in a column; -1 where it is missing."""
 
+    def values(self, index: int) -> NDArray[np.floating[Any]]:
+        """A column as it was given, which may be a view of the caller's array."""
+
     def scaled(self, index: int) -> NDArray[np.float64]:
         """A column's scaled values without dither, or a label's codes; NaN where missing."""
 

@@ -198,6 +198,7 @@ cdef class Table:
     cdef SharedScores shared
     cdef cnp.ndarray times
     cdef tuple parts
+    cdef list blocks  # of the columns in order, each with the rows taken from it or None
     cdef const Bins** bins
 
     def __init__(self, blocks, labels, scale, Py_ssize_t n_threads, times=None, gaps_as_values=()):
@@ -208,6 +209,7 @@ cdef class Table:
         for block in blocks:
             check_block(block, self.n_rows)
             self.n_columns += block.shape[1]
+        self.blocks = [(given, None) for given in blocks]
         cdef Call call = Call(n_threads)
         cdef Source* sources = <Source*>allocate(&call.lead.scratch, self.n_columns, sizeof(Source))
         self.allocate_columns(call)
@@ -247,6 +249,7 @@ cdef class Table:
         cdef Call call = Call(1)
         both.n_rows, both.n_columns = self.n_rows, self.n_columns + other.n_columns
         both.scale, both.times, both.parts = self.scale, self.times, (self, other)
+        both.blocks = self.blocks + other.blocks
         both.shared = other.shared if self.shared is None else self.shared
         both.allocate_columns(call)
         memcpy(both.columns, self.columns, self.n_columns * sizeof(Column))
@@ -263,6 +266,9 @@ cdef class Table:
         cdef Call call = Call(n_threads)
         part.n_rows, part.n_columns, part.scale = len(chosen), self.n_columns, self.scale
         part.times = chosen.copy() if self.times is None else self.times[chosen]
+        part.blocks = [
+            (block, chosen if kept is None else kept[chosen]) for block, kept in self.blocks
+        ]
         part.allocate_columns(call)
         memcpy(part.columns, self.columns, self.n_columns * sizeof(Column))
         cdef const NormalScores* known = part.cached_scores()
@@ -369,6 +375,13 @@ cdef class Table:
         for place in range(column.n):
             levels[column.order[place]] = level_at(column, place)
         return np.asarray(levels)
+
+    def values(self, Py_ssize_t index):
+        self.column(index)
+        for block, rows in self.blocks:
+            if index < block.shape[1]:
+                return block[:, index] if rows is None else block[rows, index]
+            index -= block.shape[1]
 
     def scaled(self, Py_ssize_t index):
         cdef Column* column = self.column(index)

@@ -26,7 +26,7 @@ from .._runtime.options import (
     parse_options,
 )
 from .._runtime.progress import Progress
-from .._runtime.runner import Job
+from .._runtime.runner import Job, run
 from .null import Null, settle
 from .permutations import FEWEST_PERMUTATIONS, Rearrangements, Seed, check_permutations, parse_rng
 from .serial import (
@@ -129,10 +129,12 @@ def independence_test(
 
     task = np.array([[*moved, *fixed, *condition]], dtype=np.int32)
     job = Job(task, (len(moved), len(fixed), len(condition)))
+    # The models of k="auto" are too slow to fit to every draw, so the data goes without them too.
+    observed = next(run(dataset, [job._replace(quick=True)])).nats if settings.auto_k else [nats]
     with Progress(permutations, settings.progress, "permutations") as bar:
         rearrange = Rearrangements(dataset, job, generator, bar, shifts, order)
         # Down to the p-values that draws can count, scores are in the order of their evidence.
-        distribution = Null(np.array([nats]), lambda count: (rearrange(count)[1],) * 2)
+        distribution = Null(np.array(observed), lambda count: (rearrange(count)[1],) * 2)
         settle([distribution], permutations, extrapolate=False)
     pvalue = float(distribution.counted_pvalues(distribution.observed)[0])
     if shifts is None and pvalue <= SIGNIFICANT:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._data.arrays import Floats
 from .._runtime.options import Settings
-from .conditional.partial import score_given
+from .vectors.tasks import score_vectors, score_with_condition, sharpen_pairs
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -31,13 +31,16 @@ def score_table(settings: Settings, table: Table, job: Job) -> Estimates:
     if not settings.auto_k:
         nats, n_rows = table.estimate_batch(*arguments)
         return Estimates(nats, n_rows, nats)
-    if tuple(job.widths) == (1, 1, 0):
-        evidence = np.empty(len(job.tasks))
-        return Estimates(*table.estimate_batch(*arguments, evidence), evidence)
-    return _score_by_residuals(settings, table, job)
+    if tuple(job.widths) != (1, 1, 0):
+        return _score_each_task(settings, table, job)
+    evidence = np.empty(len(job.tasks))
+    nats, n_rows = table.estimate_batch(*arguments, evidence)
+    if job.wants_models:
+        sharpen_pairs(table, job.tasks, nats, n_rows, settings.theiler)
+    return Estimates(nats, n_rows, evidence)
 
 
-def _score_by_residuals(settings: Settings, table: Table, job: Job) -> Estimates:
+def _score_each_task(settings: Settings, table: Table, job: Job) -> Estimates:
     """The rearrangements of one task are scored together, and the other tasks one by one."""
     count = len(job.tasks)
     estimates = Estimates(np.empty(count), np.empty(count, dtype=np.int32), np.empty(count))
@@ -48,7 +51,9 @@ def _score_by_residuals(settings: Settings, table: Table, job: Job) -> Estimates
     for task, same in places.items():
         part = job.part(np.array(same))
         x, y, given = task[:x_end], task[x_end:y_end], task[y_end:]
-        estimates.nats[same], estimates.n_rows[same], estimates.evidence[same] = score_given(
-            table, x, y, given, settings, part.seeds, part.source_rows
+        estimates.nats[same], estimates.n_rows[same], estimates.evidence[same] = (
+            score_with_condition(table, x, y, given, settings, part)
+            if given
+            else score_vectors(table, x, y, settings, part)
         )
     return estimates

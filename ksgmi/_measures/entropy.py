@@ -26,6 +26,7 @@ from .._runtime.options import (
 from .._series.windows import average_in_time
 from .grids import grid_entropy
 from .rounding import find_spike, merge_noise, spread_ties
+from .vectors.totals import lowered_entropy
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -144,7 +145,16 @@ def _differential(dataset: Dataset, table: Table, numbers: list[int], robust: bo
         log_ball = d * math.log(2)
     else:
         log_ball = d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1)
-    return digamma_terms + log_ball + d * float(np.log(radii).sum()) / len(radii) + log_units
+    nats = digamma_terms + log_ball + d * float(np.log(radii).sum()) / len(radii)
+    if settings.auto_k:
+        points = np.column_stack([table.scaled(column) for column in numbers])
+        nats = lowered_entropy(nats, points, _classes(dataset, table), settings.theiler)
+    return nats + log_units
+
+
+def _classes(dataset: Dataset, table: Table) -> Levels:
+    labels: list[Levels] = [table.levels(column) for column in dataset.arguments[0].labels]
+    return reduce(joint_levels, labels or [np.zeros(table.n_rows, dtype=np.int32)])
 
 
 def _entropy_on_grid(dataset: Dataset, table: Table, numbers: list[int]) -> float | None:
@@ -153,12 +163,10 @@ def _entropy_on_grid(dataset: Dataset, table: Table, numbers: list[int]) -> floa
         table.is_evenly_spaced(column) or table.profile(column).n_levels == 2 for column in numbers
     ):
         return None
-    labels: list[Levels] = [table.levels(column) for column in dataset.arguments[0].labels]
-    classes = reduce(joint_levels, labels or [np.zeros(table.n_rows, dtype=np.int32)])
     columns: list[tuple[Floats, Levels]] = [
         (table.scaled(column), table.levels(column)) for column in numbers
     ]
-    return grid_entropy(columns, classes, dataset.settings.k)
+    return grid_entropy(columns, _classes(dataset, table), dataset.settings.k)
 
 
 def _stretch(table: Table, column: int) -> float:

@@ -31,6 +31,8 @@ from .._runtime.options import (
 from .._runtime.runner import Job, run
 from .._series.windows import SeriesJob, estimate_series, is_white, series_of
 from .auto import score_table
+from .vectors.tasks import read_variable
+from .vectors.totals import total_of_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -231,18 +233,34 @@ def _total_correlation(dataset: Dataset) -> float:
         widths = [1] * dataset.n_columns + [0]
         if (nats := _estimate_if_slow(dataset, widths)) is not None:
             return nats
-        return dataset.table().estimate(widths, settings, settings.threads)[0]
+        if not settings.auto_k:
+            return dataset.table().estimate(widths, settings, settings.threads)[0]
+        if dataset.n_columns == 2:
+            return _estimate(dataset, [0, 1], [1, 1])
 
     # The kernel corrects sparse tables of two variables, so labels are added by the chain rule.
     dataset = complete_rows(dataset)
     numbers = sorted(set(range(dataset.n_columns)).difference(labels))
-    steps = [(labels[: count + 1], [count, 1]) for count in range(1, len(labels))]
-    steps.append((labels + numbers, [len(labels)] + [1] * len(numbers)))
-    jobs = (
-        Job(np.array([columns], np.int32), [*widths, 0], k=settings.k)
-        for columns, widths in (steps if numbers else steps[:-1])
+    of_labels = sum(
+        _estimate(dataset, labels[: count + 1], [count, 1], settings.k)
+        for count in range(1, len(labels))
     )
-    return float(sum(scored.nats[0] for scored in run(dataset, jobs)))
+    if not numbers:
+        return of_labels
+    widths = [len(labels)] * bool(labels) + [1] * len(numbers)
+    rest = _estimate(dataset, labels + numbers, widths, settings.k)
+    if settings.auto_k and not settings.auto_theiler:
+        shared = _estimate(dataset, labels + numbers, [len(labels), len(numbers)]) if labels else 0
+        variable = read_variable(dataset.table(), numbers, np.ones(dataset.n_rows, dtype=bool))
+        rest = total_of_numbers(variable, rest, shared, settings.theiler)
+    return of_labels + rest
+
+
+def _estimate(
+    dataset: Dataset, columns: list[int], widths: list[int], k: int | None = None
+) -> float:
+    job = Job(np.array([columns], np.int32), [*widths, 0], k=k)
+    return float(next(run(dataset, [job])).nats[0])
 
 
 @overload

@@ -69,6 +69,12 @@ class Job(NamedTuple):
     """A subsample of the dataset's rows, in increasing order."""
     k: int | None = None
     """In place of the dataset's."""
+    quick: bool = False
+    """Under k="auto", whether to score as for a rearrangement, without fitting any model."""
+
+    @property
+    def wants_models(self) -> bool:
+        return not self.quick and self.seeds is None and self.source_rows is None
 
     def full_tasks(self) -> Tasks:
         if not self.shared:

@@ -221,7 +221,9 @@ def _fine_view(
 ) -> Floats:
     """Neighbours in the condition are far apart, so continuous columns lose their trends first."""
     x, y, given = variables
-    if len(given) > MOST_FINE_CONDITIONS:
+    # Vectors keep their trends, which would look like dependence.
+    has_trends = len(x) + len(y) > 2 and not all(table.profile(c).is_label for c in given)
+    if has_trends or len(given) > MOST_FINE_CONDITIONS:
         return np.zeros(1 if sources is None else len(sources))
     errors = np.full((2, table.n_rows), np.nan)
     task: list[int] = []

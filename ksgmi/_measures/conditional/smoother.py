@@ -91,7 +91,7 @@ class Smoother:
             smoother = Smoother(points, (axes * lengths).T)
             previous, fit = best, smoother.fit(values[None])
             best = fit if fit.errors[0] < previous.errors[0] else previous
-            if fit.errors[0] > WORTH_ADAPTING * previous.errors[0]:
+            if best is previous or fit.errors[0] > WORTH_ADAPTING * previous.errors[0]:
                 break
         return best._replace(degrees=best.degrees + d * n_terms)
 

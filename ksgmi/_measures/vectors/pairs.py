@@ -1,0 +1,89 @@
+"""Very strong or fine dependence between two columns, which square neighbourhoods miss."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._data.arrays import Floats, Levels
+from ..._runtime.backend import core
+from ..._runtime.options import Settings
+from .entropies import neighbour_entropy
+from .variables import Variable, affordable_rows, untied
+
+# In nats: the least score that is looked into, and the least for a pair that is about monotone.
+SUBSTANTIAL, STRONG = 0.4, 1.0
+# Neighbourhoods resolve a band that is this straight in the ranks, and this far below log N.
+STRAIGHT, BELOW_CEILING = 0.1, 3.0
+# With this many rows for each value of a column, the rule for ties misses nothing.
+ROWS_PER_VALUE = 10
+STRETCH = 8
+FEWEST_ROWS, FEWEST_PER_CUBIC = 100, 12
+
+
+def raised(value: float, rival: float, noise: float) -> float:
+    """`value`, moved toward a higher `rival` as far as their difference clears its noise."""
+    gain = rival - value
+    return rival - noise**2 / gain if gain > noise else value
+
+
+def may_hide_more(scores: Floats, correlations: Floats, n_rows: Levels) -> NDArray[np.bool_]:
+    """Which pairs are far from monotone, or are strong and either bent or near the ceiling."""
+    bends = scores + np.log((1 - correlations**2).clip(1e-12)) / 2
+    is_tight = (bends > STRAIGHT + 2 / np.sqrt(n_rows)) | (scores > np.log(n_rows) - BELOW_CEILING)
+    return np.asarray((bends > SUBSTANTIAL) | ((scores > STRONG) & is_tight))
+
+
+def sharpened(x: Floats, y: Floats, score: float, theiler: int = 0) -> float:
+    """The score of two complete columns, raised by what the stretch and residual views add."""
+    n = len(x)
+    if not score > SUBSTANTIAL or n < FEWEST_ROWS:
+        return score
+    rows = affordable_rows(n, theiler)
+    columns = sorted([x[rows], y[rows]], key=lambda column: column.tobytes())
+    pair = Variable(np.column_stack(columns), np.empty((len(rows), 0), dtype=np.intp))
+    if ROWS_PER_VALUE * min(len(np.unique(each)) for each in columns) < len(rows):
+        return score
+    rivals = [_ksg(pair.scores * each, theiler) for each in ([STRETCH, 1], [1, STRETCH])]
+    # In a time series a row's neighbours in x would predict its y for that reason alone.
+    if not theiler:
+        values = untied(pair.z_scores)
+        rivals += [_through_residuals(*values.T), _through_residuals(*values.T[::-1])]
+    return raised(score, max(rivals), 2 / math.sqrt(len(rows)))
+
+
+def _ksg(pair: Floats, theiler: int) -> float:
+    table = core.Table([pair], [], None, 1)
+    return table.estimate((1, 1, 0), Settings(scale=None, theiler=theiler), 1)[0]
+
+
+def _through_residuals(x: Floats, y: Floats) -> float:
+    """I(x; y) = h(y) − h(r) + I(x; r), which holds for r = y − f(x) whatever f is."""
+    order = np.argsort(x)
+    x, y = x[order], y[order]
+    residuals = min(_residuals(x, y), key=lambda each: np.log(np.abs(each) + 1e-300).mean())
+    left = core.Table([x[:, None], residuals[:, None]], [], "normal", 1)
+    lost = neighbour_entropy(y) - neighbour_entropy(residuals)
+    return lost + left.estimate((1, 1, 0), Settings(), 1)[0]
+
+
+def _residuals(x: Floats, y: Floats) -> Iterator[Floats]:
+    """From ever fewer cubics along ascending x, each row left out of its own fit."""
+    n, most = len(x), len(x) // FEWEST_PER_CUBIC
+    for count in np.geomspace(most, 1, math.ceil(math.log(most, 4)) + 1).astype(int):
+        size, n_longer = divmod(n, count)
+        cut = n_longer * (size + 1)
+        longer = _cubic_residuals(x[:cut].reshape(-1, size + 1), y[:cut].reshape(-1, size + 1))
+        yield np.append(
+            longer, _cubic_residuals(x[cut:].reshape(-1, size), y[cut:].reshape(-1, size))
+        )
+
+
+def _cubic_residuals(x: Floats, y: Floats) -> Floats:
+    within = (x - x[:, :1]) / (x[:, -1:] - x[:, :1])
+    basis = np.linalg.qr(np.polynomial.legendre.legvander(2 * within - 1, 3))[0]
+    fitted = (basis @ (basis.mT @ y[:, :, None]))[:, :, 0]
+    return np.asarray((y - fitted) / (1 - (basis**2).sum(axis=2)).clip(1e-6))

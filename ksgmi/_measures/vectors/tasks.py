@@ -1,0 +1,218 @@
+"""From the tasks of a job to the views, for vectors and for strong pairs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._data.arrays import Floats, Levels, Rows, Tasks
+from ..._runtime.options import Settings
+from ..conditional.basis import Ranked, complete_in
+from ..conditional.condition import Condition
+from ..conditional.partial import score_given
+from .blas import on_one_thread
+from .estimate import (
+    NEIGHBOUR_NOISE,
+    RIVAL_MARGIN,
+    information,
+    information_given,
+    without_artefacts,
+)
+from .evidence import Blocks, block_evidence, neighbour_evidence
+from .pairs import FEWEST_ROWS, SUBSTANTIAL, may_hide_more, raised, sharpened
+from .screening import Columns
+from .variables import Variable, affordable_rows, discreteness
+
+if TYPE_CHECKING:
+    from ..._core import Table
+    from ..._runtime.runner import Job
+
+# A chi-squared with p = 0.01. Models are fitted only where there is this much sign of dependence.
+WORTH_MODELLING = 6.6
+# Under a condition it takes more, since a model is more easily misled than the test.
+BEYOND_DOUBT = 20
+# Between variables with more pairs of columns than this, the test can miss what a model finds.
+MOST_TESTED_PAIRS = 2**10
+MOST_FOR_NEIGHBOURS = 8
+MAPPED_ROWS = 2**22
+CACHED_CELLS = 2**14
+MOST_KEPT = 2**22
+
+
+def read_variable(table: Table, columns: Sequence[int], rows: NDArray[np.bool_]) -> Variable:
+    labels = [place for place, column in enumerate(columns) if table.profile(column).is_label]
+    # Labels are renumbered from the commonest, so that their names do not matter.
+    values = np.array([table.values(column)[rows] for column in columns], dtype=np.float64)
+    for place in labels:
+        values[place] = Ranked.of(table, columns[place], rows).levels
+    return Variable.of(values.T, labels)
+
+
+@on_one_thread
+def score_vectors(
+    table: Table, x: Sequence[int], y: Sequence[int], settings: Settings, job: Job
+) -> tuple[Floats, int, Floats]:
+    """The nats, rows used and evidence, of the data or of each of the job's rearrangements of x."""
+    complete = complete_in(table, (*x, *y))
+    n_rows, count = int(np.count_nonzero(complete)), len(job.tasks)
+    if n_rows <= settings.k:
+        return np.full(count, np.nan), n_rows, np.zeros(count)
+    first, second = (
+        _blocks_of(table, each, complete, len(other)) for each, other in ((x, y), (y, x))
+    )
+    if not first.variable.width or not second.variable.width:
+        return np.zeros(count), n_rows, np.zeros(count)
+
+    is_swapped = first.key > second.key
+    parts = []
+    for sources in _arrangements(job, complete):
+        fine = _neighbour_estimates(table, x, y, complete, sources, settings)
+        pair = (second, first, sources.argsort(axis=1)) if is_swapped else (first, second, sources)
+        noise = NEIGHBOUR_NOISE / math.sqrt(n_rows)
+        parts.append(
+            np.fmax(
+                block_evidence(*pair, settings.theiler), neighbour_evidence(fine, noise, n_rows)
+            )
+        )
+    evidence = np.broadcast_to(np.concatenate(parts), count)
+    nats = _as_nats(evidence, n_rows)
+    is_wide = first.n_linear * second.n_linear > MOST_TESTED_PAIRS
+    if job.wants_models and (is_wide or evidence[0] > WORTH_MODELLING):
+        ordered = (second, first) if is_swapped else (first, second)
+        if modelled := information(ordered[0].variable, ordered[1].variable, settings.theiler):
+            nats = np.maximum(nats, modelled)
+    return nats, n_rows, evidence
+
+
+def _as_nats(evidence: Floats, n_rows: int) -> Floats:
+    """As for pairs, weak evidence counts for the information of an equally significant correlation.
+
+    Strong evidence may count the same information in many columns, so it only keeps its order.
+    """
+    beyond = (evidence - WORTH_MODELLING).clip(0)
+    return np.asarray((evidence - beyond + np.log1p(beyond) - 1) / (2 * n_rows))
+
+
+def _blocks_of(
+    table: Table, columns: Sequence[int], rows: NDArray[np.bool_], other_width: int
+) -> Blocks:
+    """Kept for the next tasks, which often share a variable."""
+    known = table.memo.setdefault("blocks", {})
+    key = tuple(columns), rows.tobytes(), other_width
+    blocks: Blocks = known.pop(key, None) or Blocks(
+        read_variable(table, columns, rows), other_width
+    )
+    known[key] = blocks
+    while len(known) > 2 and sum(each.n_cells for each in known.values()) > MOST_KEPT:
+        del known[next(iter(known))]
+    return blocks
+
+
+def _arrangements(job: Job, complete: NDArray[np.bool_]) -> Iterator[Rows]:
+    """For some tasks at a time, the complete row from which each complete row takes its x."""
+    n_rows = int(np.count_nonzero(complete))
+    if job.seeds is None and job.source_rows is None:
+        yield np.arange(n_rows)[None]
+        return
+    size = MAPPED_ROWS // len(complete) + 1
+    for part in (job.part(slice(start, start + size)) for start in range(0, len(job.tasks), size)):
+        if part.source_rows is not None:
+            yield part.source_rows[:, complete].argsort(axis=1).argsort(axis=1)
+        elif part.seeds is not None:
+            yield np.array([np.random.default_rng(seed).permutation(n_rows) for seed in part.seeds])
+
+
+def _neighbour_estimates(
+    table: Table,
+    x: Sequence[int],
+    y: Sequence[int],
+    complete: NDArray[np.bool_],
+    sources: Rows,
+    settings: Settings,
+) -> Floats:
+    if len(x) + len(y) > MOST_FOR_NEIGHBOURS:
+        return np.zeros(len(sources))
+    source_rows = np.tile(np.arange(table.n_rows, dtype=np.int32), (len(sources), 1))
+    source_rows[:, complete] = np.flatnonzero(complete)[sources]
+    tasks, widths = [[*x, *y]] * len(sources), (len(x), len(y), 0)
+    results = table.estimate_batch(tasks, widths, settings, settings.threads, None, source_rows)
+    n_rows = sources.shape[1]
+    return np.array(
+        [without_artefacts(*each, n_rows, settings.theiler) for each in zip(*results, strict=True)]
+    )
+
+
+def score_with_condition(
+    table: Table, x: Columns, y: Columns, given: Columns, settings: Settings, job: Job
+) -> tuple[Floats, int, Floats]:
+    """As `score_vectors`, for any x and y. The test of residuals decides on a model."""
+    tested, n_rows, evidence = score_given(table, x, y, given, settings, job.seeds, job.source_rows)
+    nats = tested
+    if len(x) + len(y) > 2 and n_rows > settings.k:
+        nats = np.minimum(tested, _as_nats(evidence, n_rows))
+    has_vector = max(len(x), len(y), len(given)) > 1
+    if not job.wants_models or not has_vector or not evidence[0] > BEYOND_DOUBT:
+        return nats, n_rows, evidence
+    # Under a window, rows that agree in the condition are often neighbours in time as well.
+    modelled = None if settings.theiler else _modelled_given(table, x, y, given)
+    if modelled is None:
+        return tested, n_rows, evidence
+    if len(x) + len(y) <= MOST_FOR_NEIGHBOURS and all(table.profile(c).is_label for c in given):
+        widths = len(x), len(y), len(given)
+        (fine,), (n_used,) = table.estimate_batch(
+            [x + y + given], widths, settings, settings.threads
+        )
+        noise = RIVAL_MARGIN * NEIGHBOUR_NOISE / math.sqrt(n_rows)
+        modelled = raised(modelled, without_artefacts(fine, n_used, n_rows, 0), noise)
+    return np.maximum(nats, modelled), n_rows, evidence
+
+
+@on_one_thread
+def _modelled_given(table: Table, x: Columns, y: Columns, given: Columns) -> float | None:
+    complete = np.flatnonzero(complete_in(table, (*x, *y, *given)))
+    chosen = complete[affordable_rows(len(complete), 0)]
+    rows = np.isin(np.arange(table.n_rows), chosen)
+    first, second = sorted((read_variable(table, each, rows) for each in (x, y)), key=discreteness)
+    condition = Condition([Ranked.of(table, column, rows) for column in given], len(chosen))
+    return information_given(first, second, condition)
+
+
+def sharpen_pairs(table: Table, pairs: Tasks, nats: Floats, n_rows: Levels, theiler: int) -> None:
+    """Raise the scores of the pairs of numbers that neighbourhoods may not have resolved."""
+    (places,) = np.nonzero((nats > SUBSTANTIAL) & (n_rows >= FEWEST_ROWS))
+    if not len(places):
+        return
+    columns, positions = np.unique(pairs[places], return_inverse=True)
+    positions = positions.reshape(-1, 2)
+    is_plain = np.array([_is_plain_number(table, column) for column in columns.tolist()])
+    keep = is_plain[positions].all(axis=1)
+    places, positions = places[keep], positions[keep]
+    scores = _centred_scores(table, columns.tolist())
+    sums, size = np.empty(len(places)), CACHED_CELLS // table.n_rows + 1
+    for part in (slice(start, start + size) for start in range(0, len(places), size)):
+        sums[part] = np.einsum("ij,ij->i", *scores[positions[part].T])
+    for place in places[may_hide_more(nats[places], sums / n_rows[places], n_rows[places])]:
+        rows = complete_in(table, pairs[place])
+        x, y = (table.values(column)[rows].astype(np.float64) for column in pairs[place])
+        with on_one_thread:
+            nats[place] = sharpened(x, y, nats[place], theiler)
+
+
+def _is_plain_number(table: Table, column: int) -> bool:
+    """Whether a column holds numbers, whose gaps are left out and not taken as a value."""
+    profile = table.profile(column)
+    return not profile.is_label and profile.n_missing == table.n_rows - profile.n_present
+
+
+def _centred_scores(table: Table, columns: list[int]) -> Floats:
+    """Rows of variance 1, with 0 in gaps. Their products give correlations, if roughly."""
+    scaled = np.array([table.scaled(column) for column in columns])
+    present = ~np.isnan(scaled)
+    scaled -= scaled.mean(axis=1, keepdims=True, where=present)
+    scaled /= np.fmax.reduce(abs(scaled), axis=1, keepdims=True) + 1e-300
+    scaled /= np.sqrt((scaled**2).mean(axis=1, keepdims=True, where=present)) + 1e-300
+    return np.where(present, scaled, 0)
