@@ -36,15 +36,20 @@ typedef long long Bits __attribute__((vector_size(LANE_BYTES)));
 #define reals_of(value) ((double)(value) - (Reals){0})
 #define ints_of(value) ((int32_t)(value) - (Ints){0})
 
-/* `yes` in each lane where a <= b, and `no` elsewhere. */
+/* `yes` in each lane where a <= b, and `no` elsewhere. The generic form crashes gcc 12 at -O1 on
+   doubles, so x86 compares those through its own functions. */
+#define lanes_blend(mask, yes, no) \
+    ((__typeof__(yes))(((Bits)(mask) & (Bits)(yes)) | (~(Bits)(mask) & (Bits)(no))))
+#define lanes_pick(a, b, yes, no) lanes_blend((a) <= (b), yes, no)
 #if LANE_BYTES == 64
-/* The generic form crashes gcc 12 at -O1. */
 #define reals_pick(a, b, yes, no) _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ), no, yes)
+#elif LANE_BYTES == 32
+#define reals_pick(a, b, yes, no) lanes_blend(_mm256_cmp_pd(a, b, _CMP_LE_OQ), yes, no)
+#elif defined(X86)
+#define reals_pick(a, b, yes, no) lanes_blend(_mm_cmple_pd(a, b), yes, no)
 #else
 #define reals_pick lanes_pick
 #endif
-#define lanes_pick(a, b, yes, no) \
-    ((__typeof__(a))(((Bits)((a) <= (b)) & (Bits)(yes)) | (~(Bits)((a) <= (b)) & (Bits)(no))))
 
 #ifdef NEON
 #define reals_abs vabsq_f64
