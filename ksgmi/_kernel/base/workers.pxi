@@ -8,8 +8,10 @@ cdef enum:
     LONGEST_UNPOLLED = 100_000_000
     WORTH_THREADS = 30_000
     PER_DISPATCH = 20_000
-    # After threads have lost some time, they rest for this multiple of it, up to a second.
-    BACK_OFF = 20
+    # Threads that lose more than waking them can, rest for a multiple of the loss.
+    WAKING = 500_000
+    BACK_OFF = 50
+    LONGEST_BACK_OFF = 2_000_000_000
 
 
 cdef struct Worker:
@@ -161,8 +163,8 @@ cdef void run_on_team(
     cdef double now = wall_seconds(), lost = now - start
     for thread in range(n_threads):
         lost -= lead.team[thread].cpu_seconds
-    if lost > 0:
-        serial_until = max(serial_until, now + min(BACK_OFF * lost, 1.0))
+    if lost > 1e-9 * WAKING:
+        serial_until = max(serial_until, now + min(BACK_OFF * lost, 1e-9 * LONGEST_BACK_OFF))
 
 
 cdef int raise_if_stopped(Status status) except -1:
