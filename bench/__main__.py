@@ -15,6 +15,7 @@ DEFAULT_SUITES = (
     "pair",
     "options",
     "shapes",
+    "tables",
     "threads",
     "memory",
     "variants",
@@ -22,7 +23,16 @@ DEFAULT_SUITES = (
     "dimensions",
 )
 # These take minutes each, so they run only by name.
-SUITES = (*DEFAULT_SUITES, "inference", "calibration", "selection", "networks", "accuracy", "scale")
+SUITES = (
+    *DEFAULT_SUITES,
+    "inference",
+    "calibration",
+    "selection",
+    "networks",
+    "accuracy",
+    "scale",
+    "interrupts",
+)
 
 
 def parse_arguments() -> argparse.Namespace:

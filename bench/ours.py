@@ -14,7 +14,7 @@ from harness import Timer, timer
 def call(function: Callable[..., object], *args: Any, n_pairs: int = 1, **options: Any) -> Timer:
     """Time any ksgmi function whose first argument holds the rows."""
     options.setdefault("n_threads", 1)
-    return timer(partial(function, *args, **options), len(args[0]), n_pairs)
+    return timer(partial(function, *args, **options), np.shape(args[0])[0], n_pairs)
 
 
 def mutual_info(x: Any, y: Any, given: Any = None, **options: Any) -> Timer:

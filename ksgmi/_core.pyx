@@ -11,18 +11,24 @@ with the part that each step is in:
       |
     load_sample                      keep the usable rows and columns (sample, subsets)
       |
-      +-- two columns of numbers, without a window or local terms
+      +-- two columns, without a window (routes); fine ties are broken at random first
+      |     |
+      |     +-- the same ranks in both: a closed form
       |     |
       |     +-- tie-free normal scores, algorithm 1, up to GRID_ROWS rows (pair_grid)
-      |     |     search strips of 32-bit integers (strips), count by table look-up (grid)
+      |     |     search strips of 32-bit integers (strips, scanning), count by look-up (grid)
       |     |
-      |     +-- any other pair, or too many near ties on the grid (pair)
+      |     +-- one value in most rows (pair_sparse)
+      |     |     count equal rows, search the others as one strip and the commonest along a line
+      |     |
+      |     +-- any other two columns of numbers, or where those routes give up (pair)
       |           count equal rows (partition), search strips of doubles, count (marginal)
       |
       +-- vectors, conditions, labels, Theiler windows, local terms (terms)
             count equal rows (partition)
             search (radii): along a line in one dimension, else a k-d tree for each class (tree)
             count (counts): bit sets of ranks (boxes), or the tree for balls and small classes
+            take each row's window back out of its counts (windows)
 
     k="auto" on a pair then adds coarser views of the same sample (bins, views, evidence).
 
@@ -88,6 +94,7 @@ include "_kernel/column/bins.pxi"
 
 include "_kernel/search/nearest.pxi"
 include "_kernel/search/strips.pxi"
+include "_kernel/search/scanning.pxi"
 include "_kernel/search/space.pxi"
 include "_kernel/search/points.pxi"
 include "_kernel/search/tree.pxi"

@@ -8,8 +8,9 @@ import peers
 from harness import Effort
 from report import Cell, Table, at_least, times
 
-COLUMNS_BY_ROWS = {100: 200, 10**3: 100, 10**4: 64, 10**5: 46}
-TARGETS = {"parmigene": 15, "scikit-learn": 100}
+COLUMNS_BY_ROWS = {150: 200, 1300: 100, 23_000: 56, 10**5: 46}
+PARMIGENE_TARGETS = {150: 45, 1300: 60, 23_000: 80, 10**5: 15}
+SKLEARN_TARGET = 100
 
 
 def run(effort: Effort) -> Iterator[Table]:
@@ -23,11 +24,12 @@ def run(effort: Effort) -> Iterator[Table]:
 
         timings.add({"N": n_rows, "pair count": data.count_pairs(table.shape[1]), **ns})
         for function in functions:
-            ratios = {peer: _judge(peer, ns[peer] / ns[function]) for peer in rivals}
+            ratios = {peer: _judge(peer, n_rows, ns[peer] / ns[function]) for peer in rivals}
             speedups.add({"N": n_rows, "function": function, **ratios})
     yield timings
     yield speedups
 
 
-def _judge(peer: str, ratio: float) -> Cell:
-    return at_least(TARGETS[peer], ratio) if peer in TARGETS else times(ratio)
+def _judge(peer: str, n_rows: int, ratio: float) -> Cell:
+    targets = {"parmigene": PARMIGENE_TARGETS[n_rows], "scikit-learn": SKLEARN_TARGET}
+    return at_least(targets[peer], ratio) if peer in targets else times(ratio)

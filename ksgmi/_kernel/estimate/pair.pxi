@@ -5,7 +5,7 @@
 # are deferred to a pass on narrower or wider strips. The search is exact, so only its speed
 # changes.
 #
-# Uses: lanes, numbers, arena, workers, marginal, ranking, partition, nearest, strips.
+# Uses: lanes, numbers, arena, workers, marginal, ranking, partition, nearest, strips, scanning.
 
 cdef extern from * nogil:
     const double PADDING_Y "0x1p1022"
@@ -18,8 +18,10 @@ cdef enum:
     NARROWEST = 16
     TOO_MANY_ROWS = 260  # along a strip, plus the next for each neighbour sought
     ROWS_PER_NEIGHBOUR = 4
-    TOO_MANY_STRIPS = 10
-    PASS_COST = 3  # building new strips costs as much as scanning this many candidates per row
+    TOO_MANY_STRIPS = 24
+    # Building new strips costs as much as scanning this many candidates per row.
+    PASS_COST = 3
+    UNCACHED_PASS_COST = 8
 
 
 cdef struct SweepResult:
@@ -146,7 +148,7 @@ cdef void run_pass(
     cdef SweepResult left = sweep(
         pair, number, narrower if may_narrow else NO_PASS, wider if may_widen else NO_PASS, worker
     )
-    cdef double affordable = <double>PASS_COST * n
+    cdef double affordable = <double>n * (UNCACHED_PASS_COST if n > ROWS_PER_PART else PASS_COST)
     if not failed(&worker.scratch):
         for index in range(pair.strips.n_segments):
             pair.strips.segments[index].start = pair.outcomes[index].deferred.low

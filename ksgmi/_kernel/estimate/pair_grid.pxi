@@ -3,7 +3,7 @@
 # Search and counts run on the grid. One of the four ends of a row's intervals falls on the
 # neighbour that sets its radius. If a second end is ambiguous, the scores themselves decide.
 #
-# Uses: lanes, numbers, arena, workers, grid, ranking, nearest, strips.
+# Uses: lanes, numbers, arena, workers, grid, ranking, nearest, strips, scanning.
 
 cdef enum:
     TRIAL_STEPS = 3

@@ -5,8 +5,8 @@
 # all this takes time in proportion to the rest of both. A row whose radius reaches from one part
 # into the other is searched by itself.
 #
-# Uses: lanes, numbers, arena, workers, marginal, ranking, scaling, nearest, strips, sample, pair,
-# terms.
+# Uses: lanes, numbers, arena, workers, marginal, ranking, scaling, nearest, strips, scanning,
+# sample, pair, terms.
 
 cdef extern from * nogil:
     const double LABEL_SPACING "0x1p900"  # farther than any scaled numbers are apart
