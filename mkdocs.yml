@@ -20,6 +20,7 @@ nav:
       - API: docs/api.md
       - Inputs: docs/inputs.md
       - Estimator: docs/estimator.md
+      - auto.md
       - Limits: docs/limits.md
       - Measurements: docs/measurements.md
       - Changelog: CHANGELOG.md

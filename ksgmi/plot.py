@@ -143,7 +143,8 @@ def matrix(
 ) -> Axes:
     """Draw a matrix of scores as a heat map, with dependent columns side by side.
 
-    The diagonal of a symmetric matrix would drown the rest, so it is left blank, as NaN is.
+    The diagonal of a symmetric matrix would drown the rest, so it is left blank, as NaN is. For the
+    same reason, the colours end below a few scores that are far above all the others.
 
     Parameters
     ----------
@@ -184,8 +185,18 @@ def matrix(
     if ax is None:
         height, width = np.clip(ROW_INCHES * np.array(values.shape), 3, 10)
         ax = new_axes(width + margin(row_names) + 1.2, height + margin(column_names) + 0.3)
-    image = ax.imshow(values[np.ix_(rows, columns)], vmin=0, aspect="auto", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label=SCORE_LABEL, fraction=0.05, aspect=30)
+    top = _top_of_scale(values)
+    image = ax.imshow(
+        values[np.ix_(rows, columns)], vmin=0, vmax=top, aspect="auto", interpolation="nearest"
+    )
+    ax.figure.colorbar(
+        image,
+        ax=ax,
+        label=SCORE_LABEL,
+        fraction=0.05,
+        aspect=30,
+        extend="neither" if top is None else "max",
+    )
     name_ticks(ax, "y", row_names[rows])
     name_ticks(ax, "x", column_names[columns])
     ax.tick_params(axis="x", labelrotation=90)
@@ -367,6 +378,14 @@ def _best(scores: NDArray[np.float64], top: int | None) -> NDArray[np.intp]:
 
 def _share_shown(n_shown: int, total: int) -> str:
     return f" (best {n_shown} of {total:,} features)" if n_shown < total else ""
+
+
+def _top_of_scale(values: NDArray[np.float64]) -> float | None:
+    """The score below a jump to the highest few, such as that of two ID columns; else None."""
+    scores = np.unique(values[np.isfinite(values)])[::-1]
+    few = scores[: max(len(scores) // 10, min(len(scores) // 3, 3)) + 1]
+    (jumps,) = np.nonzero((few[:-1] > OUTLYING * few[1:]) & (few[:-1] > NEAR_COPY) & (few[1:] > 0))
+    return float(few[jumps[-1] + 1]) if len(jumps) else None
 
 
 def _leaf_order(data: NDArray[np.float64], count: int) -> NDArray[Any]:

@@ -142,3 +142,17 @@ def test_regular_grids_have_the_entropy_of_the_range_they_fill(rng):
         ({"day": np.arange(2000), "label": rng.choice(["a", "b"], 2000)}, 2 * 2000),
     ]:
         assert ksgmi.entropy(values) == pytest.approx(np.log(volume), abs=0.05)
+
+
+def test_entropy_given_a_condition(rng):
+    z, noise = rng.normal(size=(2, 4000))
+    truth = np.log(2 * np.pi * np.e) / 2
+    assert ksgmi.entropy(2 * z + noise, given=np.exp(z)) == pytest.approx(truth, abs=0.05)
+    assert ksgmi.entropy(z > 0, given=z) == pytest.approx(0, abs=0.01)
+    assert ksgmi.entropy(list("abcd") * 9, given=list("xxyy") * 9, base=2) == pytest.approx(1)
+
+
+def test_the_entropy_of_labels_needs_no_neighbours():
+    assert ksgmi.entropy(["a", "b", "c"]) == pytest.approx(np.log(3))
+    with pytest.raises(ValueError, match="k=3 needs more than 3 rows"):
+        ksgmi.entropy([0.1, 0.5, 0.7])

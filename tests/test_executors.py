@@ -135,7 +135,7 @@ def test_dask(client, rng):
 def test_each_worker_gets_several_tiles_of_modest_size(rng, shape, monkeypatch):
     monkeypatch.undo()  # tiles of the usual size
     monkeypatch.setattr(
-        runner, "_call_on_copies", lambda _, job: (np.zeros(len(job[1].tasks)), None)
+        runner, "_call_on_copies", lambda _, job: (np.zeros(len(job[1].tasks)), None, None)
     )
     executor = LazyExecutor()
     ksgmi.top_pairs(rng.random(shape), 1, executor=executor)

@@ -4,6 +4,7 @@ import sys
 import threading
 
 import pytest
+from isolation import run_python
 from samples import gaussian
 
 import ksgmi
@@ -60,3 +61,12 @@ def test_a_program_without_stderr_gets_no_bar(X, monkeypatch):
     monkeypatch.setattr(_progress, "QUIET_SECONDS", -1)
     monkeypatch.setattr(sys, "stderr", None)
     assert len(ksgmi.top_pairs(X, 1)) == 1
+
+
+def test_a_bar_leaves_the_start_method_of_processes_open():
+    status, output = run_python(
+        "import multiprocessing, numpy, ksgmi\n"
+        "ksgmi.mutual_info_matrix(numpy.random.default_rng(0).random((20, 3)), progress=True)\n"
+        "multiprocessing.set_start_method('spawn')"
+    )
+    assert status == 0, output

@@ -42,6 +42,7 @@ from .._runtime.runner import (
     tile_jobs,
     tile_side,
 )
+from .gaps import note_telling_gaps
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,8 +97,10 @@ def mutual_info_scores(
     dataset = screen(
         read(parse_options(locals()), X=X, y=y, given=given, groups=groups), reuse=False
     )
-    scores = dataset.settings.in_base(score_features(dataset).nats)
-    return labelled(scores, pandas_names(dataset.arguments[0]))
+    scored = score_features(dataset)
+    if dataset.settings.nan_policy == "omit":
+        note_telling_gaps(dataset, scored)
+    return labelled(dataset.settings.in_base(scored.nats), pandas_names(dataset.arguments[0]))
 
 
 def score_features(

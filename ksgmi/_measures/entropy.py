@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.arrays import Floats, Levels, joint_levels
-from .._data.dataset import Dataset, Panel, read
+from .._data.dataset import Dataset, Panel, read, require_rows
 from .._data.failures import refuse
 from .._data.screening import complete_rows, screen
 from .._runtime.entry import entry_point
@@ -27,6 +28,7 @@ from .._series.windows import average_in_time
 from .grids import grid_entropy
 from .rounding import find_spike, merge_noise, spread_ties
 from .vectors.totals import lowered_entropy
+from .single import estimate_xy
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -40,6 +42,7 @@ SQUEEZED_BULK = 0.2
 def entropy(
     x: Any,
     *,
+    given: Any = None,
     groups: Any = None,
     k: Neighbours = 3,
     algorithm: Literal[1] = 1,
@@ -60,6 +63,9 @@ def entropy(
     Parameters
     ----------
     x : array-like of shape (n,) or (n, d)
+    given : array-like of shape (n,) or (n, d), optional
+        Estimate the entropy that is left once this is known: H(x) − I(x; given), or from the
+        frequencies if both are labels.
     algorithm : {1}
         There is no second algorithm for entropy.
     scale : {"normal", "standard", None}
@@ -87,10 +93,39 @@ def entropy(
     if settings.algorithm == 2:
         raise ValueError("algorithm=2 has no published form for entropy")
     robust = settings.scale == "normal"
-    if robust:
+    # Frequencies need no neighbours, so the number of rows is checked once the kinds are known.
+    dataset = read(settings._replace(k=0), x=x, given=given, groups=groups)
+    estimate = partial(_conditional_entropy, robust=robust)
+    if dataset.n_rows <= settings.k and _is_all_labels(dataset) and not dataset.table().has_gaps:
+        return settings.in_base(dataset.average(estimate))
+    if robust and given is None:
         settings = settings._replace(scale="standard")
-    dataset = complete_rows(screen(read(settings, x=x, groups=groups)))
-    return settings.in_base(dataset.average(partial(_entropy, robust=robust)))
+    dataset = dataset._replace(settings=settings)
+    require_rows(dataset, "x has")
+    return settings.in_base(complete_rows(screen(dataset)).average(estimate))
+
+
+def _is_all_labels(dataset: Dataset) -> bool:
+    return all(len(each.labels) == each.n_columns for each in dataset.arguments)
+
+
+def _conditional_entropy(dataset: Dataset, robust: bool) -> float:
+    x, given = dataset.spans["x"], dataset.spans["given"]
+    if not given:
+        return _entropy(dataset, robust)
+    if _is_all_labels(dataset):
+        levels = [dataset.table().levels(column) for column in (*x, *given)]
+        return _shannon(levels) - _shannon(levels[len(x) :])
+    settings = dataset.settings._replace(scale="standard") if robust else dataset.settings
+    alone = Dataset(
+        settings, dataset.arguments[:1], {"x": x, "given": range(x.stop, x.stop)}, dataset.rows
+    )
+    arguments = dataset.arguments[0], replace(dataset.arguments[1], argument="y")
+    spans = {"x": x, "y": given, "given": range(given.stop, given.stop)}
+    nats = _entropy(alone.with_prepared(x), robust) - estimate_xy(
+        dataset._replace(arguments=arguments, spans=spans)
+    )
+    return max(nats, 0.0) if _is_all_labels(alone) else nats
 
 
 def _entropy(dataset: Dataset, robust: bool) -> float:

@@ -42,6 +42,8 @@ cdef inline void add_view(
     cdef double excess = chi_squared - degrees
     if excess <= 0 or excess * excess < degrees:
         return
+    if nats <= combined.nats and excess + 1 <= combined.evidence:  # it can raise neither
+        return
     # The leading term of the tail's continued fraction, with Stirling's formula.
     cdef double minus_log_p = (
         (excess - degrees * log(chi_squared / degrees)) / 2
