@@ -44,6 +44,8 @@ MUTED = "0.72"
 FALSE_DISCOVERY_RATE = 0.05
 # Ordering the leaves of a cluster tree at their best takes cubic time.
 MOST_OPTIMALLY_ORDERED = 500
+# A score is off the colour scale if it is so many times the next, and as high as a near-copy's.
+OUTLYING, NEAR_COPY = 2, 2.0
 
 
 def ranking(

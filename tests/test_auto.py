@@ -34,7 +34,7 @@ def test_the_error_is_well_below_that_of_three_neighbours(rng, correlation):
 
 def test_fine_structure_gets_the_nearest_neighbour_estimate(rng):
     angles = rng.uniform(0, 2 * np.pi, 2000)
-    x, y = [np.cos(angles), np.sin(angles)] + rng.normal(scale=0.2, size=(2, 2000))
+    x, y = np.array([np.cos(angles), np.sin(angles)]) + rng.normal(scale=0.2, size=(2, 2000))
     assert auto(x, y) == pytest.approx(ksgmi.mutual_info(x, y), abs=0.02)
 
 

@@ -127,7 +127,7 @@ def test_series_without_times_are_told_and_sorted_tables_are_not(rng):
             call()
     key = np.sort(rng.normal(size=600))
     x, y = 0.7 * key + rng.normal(size=(2, 600))
-    assert ksgmi.independence_test(x, y).pvalue == ksgmi.independence_test(x, key).pvalue == 0.001
+    assert all(ksgmi.independence_test(x, other).pvalue < 0.01 for other in (y, key))
 
 
 def linked_table(rng, n_rows=300):

@@ -160,7 +160,7 @@ class LocalPermutations:
         condition = Condition([Ranked.of(table, c, complete) for c in given], len(self._rows))
         tested = [Ranked.of(table, column, complete) for column in (*x, *y)]
         values = np.vstack([column.first_order(CLASSES_IN_REGRESSION) for column in tested])
-        trends, _ = condition.trends(values, n_closely=min(len(values), 2))
+        trends = condition.trends(values, n_closely=min(len(values), 2)).values
         # BLAS can round equal points differently, and their trends have to be equal.
         trends = trends.round(8)
         # No rows are close in several numbers at once, so they are matched on the trends above all.

@@ -11,7 +11,7 @@ import numpy as np
 from .._data.arrays import Floats, Rows, Tasks
 from .._data.dataset import Dataset
 from .._runtime.progress import Progress
-from .._runtime.runner import Job
+from .._runtime.runner import Job, join, run
 from .null import EVIDENCE_DECAY, Null
 from .permutations import Rearrangements
 
@@ -77,6 +77,10 @@ def pooled_null(
     decay = EVIDENCE_DECAY * (steps or 1) if dataset.settings.auto_k else 0.0
     if steps is None:
         tasks: Tasks = rng.permutation(job.tasks)[:REPRESENTATIVES]
+        if job.widths[-1] and len(tasks) > 1:
+            # A local shuffle leaves some rows in place, and with them some of a real dependence.
+            evidence = join(run(dataset, [job._replace(tasks=tasks)])).evidence
+            tasks = tasks[~(evidence > np.median(evidence))]
         return Null(
             observed, Rearrangements(dataset, job._replace(tasks=tasks), rng, progress), decay
         )

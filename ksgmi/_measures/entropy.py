@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, Literal
@@ -140,7 +141,7 @@ def _entropy(dataset: Dataset, robust: bool) -> float:
     return nats
 
 
-def _shannon(columns: list[Levels]) -> float:
+def _shannon(columns: Sequence[Levels]) -> float:
     classes = reduce(joint_levels, columns)
     counts = np.bincount(classes)
     return float(counts @ np.log(len(classes) / counts) / len(classes))

@@ -28,8 +28,8 @@ NEIGHBOURS = 8
 NEIGHBOUR_ROWS = 2**20
 # Such a find takes precedence over the regression's only if it is this significant.
 NEIGHBOUR_LEVEL = 0.005
-# The test of all the candidates together gets this share of the level.
-JOINT_WEIGHT = 0.25
+# The tests of pairs, and of all the candidates together, each get this share of the level.
+SECOND_WEIGHT = 0.25
 
 
 class Pick(NamedTuple):
@@ -65,7 +65,11 @@ class Search:
             picks = self._by_gain() if criterion is None else self._by_criterion(criterion)
             for pick in picks:
                 self._candidates.remove(pick.feature)
-                if is_conditional and len(picks) == 1 and self._model.repeats(pick.feature):
+                if (
+                    is_conditional
+                    and pick.criterion != "pair"
+                    and self._model.repeats(pick.feature)
+                ):
                     repeats.append(pick._replace(gain=0.0))
                     continue
                 yield self._among_candidates(pick)
@@ -82,7 +86,7 @@ class Search:
         if pvalue > 1 / (PERMUTATIONS + 1) and self._model.chosen and pick.criterion != "pair":
             features, units = {pick.feature, *self._candidates}, self._dataset.units_of()
             together = self._model.regression.joint_pvalue(features, units, self._rng)
-            pvalue = min(pvalue, together / JOINT_WEIGHT)
+            pvalue = min(pvalue, together / SECOND_WEIGHT)
         return pick._replace(pvalue=pvalue)
 
     def _contenders(self) -> list[int]:
@@ -157,11 +161,13 @@ class Search:
         evidence = regression.evidence_for(product, units)
         # Each feature is in as many pairs as there are features.
         n_partners = len(self._candidates)
-        if evidence - 2 * math.log(n_partners) <= rival_evidence:
+        if evidence - 2 * math.log(n_partners) <= rival_evidence or any(
+            map(self._model.repeats, (first, second))
+        ):
             return []
         pvalue = regression.pvalue(product, evidence, self._rng) if self._tests else math.nan
         gains = scorer.relevance[first], *scorer.score([second], given=[first])
         return [
-            Pick(feature, gain, "pair", pvalue * n_partners)
+            Pick(feature, gain, "pair", pvalue * n_partners / 2 / SECOND_WEIGHT)
             for feature, gain in zip((first, second), gains, strict=True)
         ]

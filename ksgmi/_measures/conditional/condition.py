@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,13 @@ NEIGHBOURHOOD_ROWS = 4
 ROWS_PER_STRATUM = 3
 CLASSES_IN_REGRESSION = 8
 MOST_MODERATORS = 16
+
+
+class Trends(NamedTuple):
+    values: Floats
+    degrees: float
+    """Of freedom, and the smoother, of the first row's fit."""
+    smoother: Smoother | None
 
 
 class Condition:
@@ -61,17 +69,19 @@ class Condition:
     def _smoother(self) -> Smoother:
         return Smoother(self._points)
 
-    def trends(self, values: Floats, n_closely: int = 0) -> tuple[Floats, float]:
-        """The expected values of each row of `values`, and the first fit's degrees of freedom.
+    def trends(self, values: Floats, n_closely: int = 0, like: Trends | None = None) -> Trends:
+        """The expected values of each row of `values`.
 
-        The first `n_closely` rows get a metric of their own, which takes longer.
+        The first `n_closely` rows get coordinates of their own, which takes longer. The others use
+        the condition's, or those of an earlier fit that they are `like`.
         """
-        means, degrees = self.strata.means(values), 0.0
+        means = self.strata.means(values)
         if not self._needs_regression or not len(values):
-            return means, degrees
+            return Trends(means, 0.0, None)
         # Many small strata are fixed effects, which the regression need not explain.
         offsets = means if len(self.strata.sizes) > CLASSES_IN_REGRESSION else 0
-        centred = values - offsets
-        fits = [self._smoother.fit_closely(row) for row in centred[:n_closely]]
-        fits.append(self._smoother.fit(centred[n_closely:]))
-        return offsets + np.vstack([fit.trends for fit in fits]), float(fits[0].degrees[0])
+        centred, smoother = values - offsets, (like and like.smoother) or self._smoother
+        fits = [smoother.fit_closely(row) for row in centred[:n_closely]]
+        fits.append(smoother.fit(centred[n_closely:]))
+        fitted = offsets + np.vstack([fit.trends for fit in fits])
+        return Trends(fitted, float(fits[0].degrees[0]), fits[0].smoother)

@@ -126,25 +126,30 @@ def _fitted(
 def _residuals(columns: Sequence[Ranked], condition: Condition) -> Residuals:
     parts = [column.first_order() for column in columns]
     first = np.vstack(parts)
-    trends, degrees = condition.trends(first, n_closely=len(columns))
-    errors = first - trends
+    trends = condition.trends(first, n_closely=len(columns))
+    errors = first - trends.values
     starts = np.cumsum([0, *map(len, parts[:-1])])
     magnitudes = abs(errors[starts[[not c.is_label and c.n_values > 2 for c in columns]]])
     count = -(-N_POLYNOMIALS // len(columns))
     rest = np.vstack([magnitudes, *(column.higher_order(count) for column in columns)])
-    functions = np.vstack([errors, rest - condition.trends(rest)[0]])
+    functions = np.vstack([errors, rest - condition.trends(rest, like=trends).values])
     functions -= condition.neighbourhoods.means(functions)
     variances = np.r_[first.var(axis=1), np.ones(len(rest))]
+    orthonormal = orthonormalize(functions, variances)
+    if not orthonormal[: len(first)].any():  # the condition determines the variable
+        orthonormal[:] = 0
     column = columns[0]
     is_continuous = len(first) == 1 and 20 * column.sizes.max() <= len(column.levels)
+    # Errors that neighbours share are misfit, and would look like dependence in both variables.
+    is_noise = 2 * functions[0].var() > errors[0].var()
     return Residuals(
-        orthonormalize(functions, variances),
+        orthonormal,
         column.bins(min(len(column.levels) // ROWS_PER_BIN + 1, MOST_BINS)),
         len(first),
         len(magnitudes),
-        degrees,
+        trends.degrees,
         float((Ranked(1 * (first[0] > 0), False) if column.is_label else column).scores.var()),
-        errors[0] if is_continuous and not column.is_label else None,
+        errors[0] if is_continuous and is_noise and not column.is_label else None,
     )
 
 

@@ -19,8 +19,8 @@ PENALTIES = np.geomspace(1e-7, 1e3, 21)
 MOST_ADAPTATIONS = 10
 # Adapting goes on only while it lowers the cross-validated error by this factor.
 WORTH_ADAPTING = 0.98
-MOST_WARP_TERMS = 16
-ROWS_PER_WARP_TERM = 20
+MOST_WARP_TERMS = 32
+ROWS_PER_WARP_TERM = 12
 LARGEST_WARP = 1.0
 
 
@@ -30,6 +30,7 @@ class Fit(NamedTuple):
     """Mean squares, by generalized cross-validation."""
     degrees: Floats
     coefficients: Floats
+    smoother: Smoother
 
 
 class Smoother:
@@ -67,7 +68,7 @@ class Smoother:
         best = errors.argmin(axis=1)
         coefficients = (moments * shrinkage[best] / self._strengths) @ self._axes.T
         trends = means + coefficients @ self._design
-        return Fit(trends, errors.min(axis=1), degrees[best], coefficients)
+        return Fit(trends, errors.min(axis=1), degrees[best], coefficients, self)
 
     def fit_closely(self, values: Floats) -> Fit:
         """Fit one curved response again, in coordinates in which it is simpler.
