@@ -156,6 +156,8 @@ def test_a_network_has_an_arrow_for_each_direction_and_its_lags():
     assert plot.network(pd.DataFrame(links)[:0]).texts[0].get_text() == "no links"
     with pytest.raises(TypeError, match=r"must come from ksgmi\.rank_pairs"):
         plot.network(np.eye(3))
+
+
 def test_a_pair_of_identifiers_does_not_wash_out_the_colours(rng):
     X = rng.normal(size=(500, 6)) + rng.normal(size=(500, 1))
     matrix = ksgmi.mutual_info_matrix(np.c_[X, np.arange(500), np.arange(500) + 1000])

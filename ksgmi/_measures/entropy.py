@@ -28,8 +28,8 @@ from .._runtime.options import (
 from .._series.windows import average_in_time
 from .grids import grid_entropy
 from .rounding import find_spike, merge_noise, spread_ties
-from .vectors.totals import lowered_entropy
 from .single import estimate_xy
+from .vectors.totals import lowered_entropy
 
 if TYPE_CHECKING:
     from .._core import Table
