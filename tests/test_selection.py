@@ -102,7 +102,7 @@ def test_linear_combinations_of_the_chosen_add_nothing():
     X, y = make_classification(
         2000, 15, n_informative=5, n_redundant=5, shuffle=False, random_state=0
     )
-    chosen = select_features(X, y).features
+    chosen = select_features(X, y, alpha=0.01).features
     assert len(chosen) == 5
     assert chosen.max() < 10
 
@@ -126,7 +126,7 @@ def test_many_features_stay_good_where_full_conditioning_fades():
 @pytest.mark.parametrize("convert", [np.asarray, lambda X: X > 0], ids=["numbers", "labels"])
 def test_xor_is_found_though_neither_input_tells_anything(convert, n):
     X = np.random.default_rng(0).normal(size=(600, 20))
-    result = select_features(convert(X), (X[:, 3] > 0) ^ (X[:, 7] > 0), n)
+    result = select_features(convert(X), (X[:, 3] > 0) ^ (X[:, 7] > 0), n, alpha=0.01)
     assert sorted(result.features) == [3, 7]
     assert result.gains[0] < 0.05 < 0.3 < result.gains[1]
 

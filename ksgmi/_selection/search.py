@@ -28,7 +28,7 @@ NEIGHBOURS = 8
 NEIGHBOUR_ROWS = 2**20
 # Such a find takes precedence over the regression's only if it is this significant.
 NEIGHBOUR_LEVEL = 0.005
-# The tests of pairs, and of all the candidates together, each get this share of the level.
+# The share of the level for a first pick, for pairs, and for all the candidates together.
 SECOND_WEIGHT = 0.25
 
 
@@ -83,7 +83,9 @@ class Search:
     def _among_candidates(self, pick: Pick) -> Pick:
         """Allow for the pick being the best of many, or else test all the candidates together."""
         pvalue = pick.pvalue * (len(self._candidates) + 1)
-        if pvalue > 1 / (PERMUTATIONS + 1) and self._model.chosen and pick.criterion != "pair":
+        if not self._model.chosen:
+            pvalue /= SECOND_WEIGHT  # nothing suggests yet that the table tells anything
+        elif pvalue > 1 / (PERMUTATIONS + 1) and pick.criterion != "pair":
             features, units = {pick.feature, *self._candidates}, self._dataset.units_of()
             together = self._model.regression.joint_pvalue(features, units, self._rng)
             pvalue = min(pvalue, together / SECOND_WEIGHT)
