@@ -51,16 +51,16 @@ cdef void break_fine_ties(Sample* sample) noexcept nogil:
 
 
 cdef bint has_fine_ties(const Column* column, const Column* other, Py_ssize_t k) noexcept nogil:
-    if column.largest_level <= k and not column.has_gap_level:
+    if column.largest_level <= k:
         return True
-    if not column.level or FINE_TIES * column.tie_chance > 1:
+    if FINE_TIES * column.tie_chance > 1:
         return False
     cdef Py_ssize_t count = min(column.n // 4, <Py_ssize_t>MOST_SAMPLED), n_shared = 0, item
     cdef double stride = <double>column.n / count
     cdef const int32_t* rows
     for item in range(count):
-        rows = other.order + <Py_ssize_t>((item + 0.5) * stride)
-        n_shared += column.level[column.rank[rows[0]]] == column.level[column.rank[rows[-1]]]
+        rows = other.order + <Py_ssize_t>((item + 0.25) * stride)
+        n_shared += column.level[column.rank[rows[0]]] == column.level[column.rank[rows[1]]]
     return n_shared <= count * (1.5 * column.tie_chance + 1.0 / EXCESS_TIES)
 
 
