@@ -24,7 +24,11 @@ LONG_CALLS = {
     "large k": (ksgmi.mutual_info, [200_000, 200_000], {"k": 50_000}),
     "large k, vectors": (ksgmi.mutual_info, [(100_000, 2), 100_000], {"k": 30_000}),
     "Theiler window": (ksgmi.mutual_info, [300_000, 300_000], {"theiler": 100_000, "k": 500}),
-    "permutations": (ksgmi.independence_test, [20_000, 20_000], {"permutations": 99_999}),
+    "permutations": (  # only a dependent pair needs them all
+        lambda x, noise, **options: ksgmi.independence_test(x, x + noise, **options),
+        [20_000, 20_000],
+        {"permutations": 99_999},
+    ),
 }
 
 
