@@ -29,7 +29,7 @@ from .._runtime.options import (
 from .._runtime.progress import Progress
 from .._runtime.runner import Job
 from .permutations import Seed, parse_rng
-from .subsamples import FINE, draw_partitions, standard_errors
+from .subsamples import FINE, FOR_MODELS, draw_partitions, standard_errors
 
 # Above this many nats, a small sample's ceiling starts to hold the estimate down.
 STRONG = 1.0
@@ -117,17 +117,23 @@ def confidence_interval(
     generator, settings = parse_rng(rng), parse_options(locals())
     screened = screen(read(settings, x=x, y=y, given=given, groups=groups))
     dataset = complete_rows(screened)
-    partitions = draw_partitions(dataset, dataset.units_of(), FINE, generator)
-    total = math.prod(partitions.shape[:3]) * (1 + settings.auto_k)
+    precision = FOR_MODELS if _has_models(dataset) else FINE
+    partitions = draw_partitions(dataset, dataset.units_of(), precision, generator)
+    has_views = settings.auto_k and not _has_models(dataset)
+    total = math.prod(partitions.shape[:3]) * (1 + has_views)
     with Progress(total, settings.progress, "estimates") as bar:
         nats, error, low, high = _interval(screened, dataset, partitions, level, bar)
-        if settings.auto_k:
+        if has_views:
             # Its views may miss dependence but not invent it, so only the upper end is in doubt.
             fixed = settings._replace(auto_k=False)
             screened, dataset = (each._replace(settings=fixed) for each in (screened, dataset))
             high = max(high, _interval(screened, dataset, partitions, level, bar)[-1])
     estimate, error, low, high = map(settings.in_base, (nats, error, low, high))
     return ConfidenceInterval(estimate, error, low, high, level)
+
+
+def _has_models(dataset: Dataset) -> bool:
+    return dataset.settings.auto_k and any(len(span) > 1 for span in dataset.spans.values())
 
 
 def _interval(
@@ -149,6 +155,8 @@ def _interval(
     high = nats + margin
     if growth > math.log(n_parts) / 4 + (0 if nats > STRONG else 2 * error):
         high = math.inf  # at its ceiling the estimate grows as log(n), whatever the truth
+    elif _has_models(complete):
+        high += max(growth, 0) / (math.sqrt(n_parts) - 1)  # a model's loss falls as 1 / √n or so
     elif nats > STRONG:
         high += max(growth, 0) / (n_parts - 1)  # short of it, the bias falls as 1 / n
     return nats, error, nats - margin, high

@@ -18,7 +18,6 @@ from .._data.units import Units, mean_of_draws
 from .._runtime.progress import Progress
 from .._runtime.runner import Job, cut, job_size, join, run
 
-MOST_PARTS = 10
 SPARE_ROWS = 10
 # Averaging fewer draws than the estimate does errs on the wide side.
 MOST_DRAWS = 8
@@ -32,11 +31,14 @@ class Precision(NamedTuple):
 
     freedom: int
     rows_per_k: int
+    most_parts: int = 10
 
 
 # Larger parts behave more like the whole, but take more partitions for the same freedom.
 FINE = Precision(freedom=72, rows_per_k=80)
 ROUGH = Precision(freedom=36, rows_per_k=10)
+# The models of k="auto" for vectors are slow, and need many rows to behave as on the whole.
+FOR_MODELS = Precision(freedom=12, rows_per_k=80, most_parts=4)
 
 
 class Errors(NamedTuple):
@@ -69,7 +71,7 @@ def draw_partitions(
             f"are {count}"
         )
     preferred = k * ROUGH.rows_per_k + 8 * theiler if theiler else k * precision.rows_per_k
-    n_parts = min(max(count // preferred, 2), MOST_PARTS)
+    n_parts = min(max(count // preferred, 2), precision.most_parts)
     size = count // n_parts
     n_partitions = 1 if theiler else math.ceil(precision.freedom / (n_parts - 1))
     places = np.empty((n_partitions, n_parts, size), dtype=np.intp)
