@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ..._data.arrays import Floats, Rows
 from ..._runtime.backend import core
 from ..._runtime.options import Settings
 from ..conditional.condition import Condition
@@ -65,15 +66,22 @@ def information_given(x: Variable, y: Variable, condition: Condition) -> float |
     return share * raised(0, bound.value, BOUND_MARGIN * bound.standard_error)
 
 
-def _from_neighbours(x: Variable, y: Variable, theiler: int) -> float:
-    if x.numbers.shape[1] + y.numbers.shape[1] > MOST_FOR_NEIGHBOURS:
-        return -math.inf
+def neighbour_estimates(
+    x: Variable, y: Variable, theiler: int, sources: Rows | None = None, n_threads: int = 1
+) -> Floats:
+    """For x as it is, or for each arrangement of its rows. 0 where too few rows can be used."""
     labels = [*x.label_columns, *(x.width + column for column in y.label_columns)]
     table = core.Table([x.values, y.values], labels, "normal", 1)
-    nats, n_used = table.estimate((x.width, y.width, 0), Settings(theiler=theiler), 1)
-    return without_artefacts(nats, n_used, len(x), theiler) if n_used > 3 else -math.inf
+    tasks = np.tile(np.arange(table.n_columns), (1 if sources is None else len(sources), 1))
+    nats, n_used = table.estimate_batch(
+        tasks, (x.width, y.width, 0), Settings(theiler=theiler), n_threads, None, sources
+    )
+    # The formula counts the rows that a window hides. Rows that it left out count for nothing.
+    hidden = math.log1p(-min(2 * theiler / len(x), 0.9))
+    return np.asarray(np.nan_to_num(nats + hidden) * n_used / len(x))
 
 
-def without_artefacts(nats: float, n_used: int, n_rows: int, theiler: int) -> float:
-    """Count rows that a neighbour estimate left out as nothing, and undo what a window adds."""
-    return (nats + math.log1p(-min(2 * theiler / n_rows, 0.9))) * n_used / n_rows
+def _from_neighbours(x: Variable, y: Variable, theiler: int) -> float:
+    if x.numbers.shape[1] + y.numbers.shape[1] > MOST_FOR_NEIGHBOURS:
+        return 0.0
+    return float(neighbour_estimates(x, y, theiler)[0])

@@ -16,14 +16,17 @@ from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from ..._data.arrays import Floats, Rows
-from .features import Features, polynomials, principal_components
+from ..._runtime.options import Settings
+from .estimate import NEIGHBOUR_NOISE, neighbour_estimates
+from .features import Features, Singles, polynomials, principal_components
 from .projections import Space
 from .screening import DEGREE, Terms
-from .variables import Variable, discreteness, standardized, tamed
+from .variables import Variable, discreteness, generator, standardized, tamed
 
 # A pair of blocks may take this many multiplications per row, or in all if that is more.
 BUDGET, SMALL_SAMPLE_BUDGET = 2**14, 2**26
 MOST_MULTIPLIED = 32
+N_PROBES = 64
 MOST_IN_POLYNOMIALS = 6
 # The blocks of x and y that are correlated, and the factor on their p-values.
 HANDICAPS = {
@@ -37,24 +40,31 @@ HANDICAPS = {
     ("radii", "few terms"): 24,
     ("few terms", "radii"): 24,
 }
-NEIGHBOUR_HANDICAP = 6
+NEIGHBOUR_HANDICAP, MOST_FOR_NEIGHBOURS = 6, 8
 
 
 class Block:
     """Centred features, with the moments that set their correlations' null distribution."""
 
     def __init__(self, features: NDArray[Any]) -> None:
-        self.features = (features - features.mean(axis=0)).astype(np.float32)
+        self.features = (features - features.mean(axis=0)).astype(np.float32, copy=False)
         n, self.width = features.shape
-        narrow = self.features if self.width <= n else self.features.T
         squares = self.features**2
         norms = squares.sum(axis=1, dtype=np.float64)
         self.trace, self.norm_variance = float(norms.mean()), float(norms.var())
-        self.squared_trace = float(((narrow.T @ narrow / n) ** 2).sum(dtype=np.float64))
+        probed = self.features.T @ (self.features @ _probes(self.width)) / n
+        self.squared_trace = float((probed**2).sum(dtype=np.float64))
         self.spreads = np.sqrt(squares.mean(axis=0)) + 1e-6
         self.skews = np.abs((squares * self.features).mean(axis=0)) / self.spreads**3
         lagged = np.einsum("ij,ij->", self.features[1:], self.features[:-1], dtype=np.float64)
         self.persistence = min(abs(float(lagged)) / (n * self.trace + 1e-9), 1 - 1e-9)
+
+
+def _probes(width: int) -> Singles:
+    """Directions whose images give a matrix's squared norm; roughly, if it is wide (Hutchinson)."""
+    if width <= N_PROBES:
+        return np.eye(width, dtype=np.float32)
+    return generator().standard_normal((width, N_PROBES), np.float32) / math.sqrt(N_PROBES)
 
 
 def log_pvalues(x: Block, y: Block, sources: Rows, theiler: int) -> Floats:
@@ -92,7 +102,7 @@ class Blocks:
         features = Features(variable)
         budget = max(BUDGET, SMALL_SAMPLE_BUDGET // n)
         room = max(budget // other_width, math.isqrt(budget))
-        linear = principal_components(features.linear, room)
+        linear = principal_components(features.linear.astype(np.float32), room)
         terms = Terms(variable, other_width).columns
         if terms.shape[1] > DEGREE * room:
             terms = linear.astype(np.float32)
@@ -114,28 +124,23 @@ class Blocks:
     def n_linear(self) -> int:
         return self.variable.width + sum(each.shape[1] - 1 for each in self.variable.indicators)
 
-    @property
-    def n_cells(self) -> int:
-        return sum(block.features.size for block in self.by_name.values())
-
 
 def _white(features: NDArray[Any]) -> Floats:
     return Space(features, np.arange(len(features))).white
 
 
-def block_evidence(x: Blocks, y: Blocks, sources: Rows, theiler: int) -> Floats:
-    """For each arrangement of x's rows, the most evidence that any pair of blocks gives."""
+def evidence_of(x: Blocks, y: Blocks, sources: Rows, settings: Settings) -> Floats:
+    """For each arrangement of x's rows, the most evidence from any blocks or from neighbours."""
     surprises = [
-        -log_pvalues(x.by_name[a], y.by_name[b], sources, theiler) - math.log(handicap)
+        -log_pvalues(x.by_name[a], y.by_name[b], sources, settings.theiler) - math.log(handicap)
         for (a, b), handicap in HANDICAPS.items()
     ]
-    return _as_chi_squared(np.max(surprises, axis=0))
-
-
-def neighbour_evidence(nats: Floats, noise: float, n_rows: int) -> Floats:
-    """Of estimates with this standard deviation. It never counts for more than the estimate."""
-    surprises = -log_ndtr(-nats / noise) - math.log(NEIGHBOUR_HANDICAP)
-    return np.minimum(_as_chi_squared(surprises), n_rows * nats)
+    evidence = _as_chi_squared(np.max(surprises, axis=0))
+    if x.variable.width + y.variable.width > MOST_FOR_NEIGHBOURS:
+        return evidence
+    nats = neighbour_estimates(x.variable, y.variable, settings.theiler, sources, settings.threads)
+    z = nats * math.sqrt(len(x.variable)) / NEIGHBOUR_NOISE
+    return np.maximum(evidence, _as_chi_squared(-log_ndtr(-z) - math.log(NEIGHBOUR_HANDICAP)))
 
 
 def _as_chi_squared(minus_log_p: Floats) -> Floats:

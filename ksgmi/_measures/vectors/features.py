@@ -87,9 +87,10 @@ def principal_components(columns: NDArray[Any], most: int) -> Floats:
     if columns.shape[1] <= most:
         return columns
     basis = generator().normal(size=(columns.shape[1], most + min(most, 16)))
+    single = columns.astype(np.float32, copy=False)
     for _ in range(2):
-        basis = np.linalg.qr(columns.T @ (columns @ basis))[0]
-    reduced = columns @ basis
+        basis = np.linalg.qr(single.T @ (single @ basis.astype(np.float32)))[0]
+    reduced = (columns @ basis).astype(np.float64)
     return np.asarray(reduced @ np.linalg.eigh(reduced.T @ reduced)[1][:, ::-1][:, :most])
 
 

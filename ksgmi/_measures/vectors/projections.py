@@ -22,8 +22,9 @@ class Space:
     def __init__(
         self, features: NDArray[Any], rows: Rows, *, shrink: bool = False, floor: float = 0
     ) -> None:
-        self.rows, self.features = rows, features - features[rows].mean(axis=0)
-        self.fitted = self.features[rows]
+        self.rows, self.fitted = rows, features[rows]
+        self.features = features - (middle := self.fitted.mean(axis=0))
+        self.fitted -= middle
         n = len(rows)
         variances, axes = np.linalg.eigh((self.fitted.T @ self.fitted).astype(np.float64) / n)
         # Directions that are thinner than the rounding of the features are held back.

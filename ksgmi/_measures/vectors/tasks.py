@@ -16,16 +16,16 @@ from ..conditional.condition import Condition
 from ..conditional.partial import score_given
 from .blas import on_one_thread
 from .estimate import (
+    MOST_FOR_NEIGHBOURS,
     NEIGHBOUR_NOISE,
     RIVAL_MARGIN,
     information,
     information_given,
-    without_artefacts,
 )
-from .evidence import Blocks, block_evidence, neighbour_evidence
+from .evidence import Blocks, evidence_of
 from .pairs import FEWEST_ROWS, SUBSTANTIAL, may_hide_more, raised, sharpened
 from .screening import Columns
-from .variables import Variable, affordable_rows, discreteness
+from .variables import MOST_ROWS, Variable, affordable_rows, discreteness
 
 if TYPE_CHECKING:
     from ..._core import Table
@@ -37,10 +37,10 @@ WORTH_MODELLING = 6.6
 BEYOND_DOUBT = 20
 # Between variables with more pairs of columns than this, the test can miss what a model finds.
 MOST_TESTED_PAIRS = 2**10
-MOST_FOR_NEIGHBOURS = 8
+MOST_TESTED_ROWS = 200_000
 MAPPED_ROWS = 2**22
 CACHED_CELLS = 2**14
-MOST_KEPT = 2**22
+MOST_KEPT = 2**19
 
 
 def read_variable(table: Table, columns: Sequence[int], rows: NDArray[np.bool_]) -> Variable:
@@ -61,31 +61,30 @@ def score_vectors(
     n_rows, count = int(np.count_nonzero(complete)), len(job.tasks)
     if n_rows <= settings.k:
         return np.full(count, np.nan), n_rows, np.zeros(count)
-    first, second = (
-        _blocks_of(table, each, complete, len(other)) for each, other in ((x, y), (y, x))
-    )
+    rows = _affordable(complete, settings.theiler, MOST_TESTED_ROWS)
+    first, second = _blocks_of(table, x, rows, len(y)), _blocks_of(table, y, rows, len(x))
     if not first.variable.width or not second.variable.width:
         return np.zeros(count), n_rows, np.zeros(count)
 
-    is_swapped = first.key > second.key
-    parts = []
-    for sources in _arrangements(job, complete):
-        fine = _neighbour_estimates(table, x, y, complete, sources, settings)
-        pair = (second, first, sources.argsort(axis=1)) if is_swapped else (first, second, sources)
-        noise = NEIGHBOUR_NOISE / math.sqrt(n_rows)
-        parts.append(
-            np.fmax(
-                block_evidence(*pair, settings.theiler), neighbour_evidence(fine, noise, n_rows)
-            )
-        )
+    # A fixed order of the two variables makes the result symmetric to the last bit.
+    arrangements = _arrangements(job, rows)
+    if first.key > second.key:
+        first, second = second, first
+        arrangements = (sources.argsort(axis=1) for sources in arrangements)
+    parts = [evidence_of(first, second, sources, settings) for sources in arrangements]
     evidence = np.broadcast_to(np.concatenate(parts), count)
-    nats = _as_nats(evidence, n_rows)
+    nats = _as_nats(evidence, len(first.variable))
     is_wide = first.n_linear * second.n_linear > MOST_TESTED_PAIRS
     if job.wants_models and (is_wide or evidence[0] > WORTH_MODELLING):
-        ordered = (second, first) if is_swapped else (first, second)
-        if modelled := information(ordered[0].variable, ordered[1].variable, settings.theiler):
-            nats = np.maximum(nats, modelled)
+        modelled = information(first.variable, second.variable, settings.theiler)
+        nats = np.maximum(nats, modelled) if modelled else nats
     return nats, n_rows, evidence
+
+
+def _affordable(complete: NDArray[np.bool_], theiler: int, most: int) -> NDArray[np.bool_]:
+    (rows,), chosen = np.nonzero(complete), np.zeros_like(complete)
+    chosen[rows[affordable_rows(len(rows), theiler, most)]] = True
+    return chosen
 
 
 def _as_nats(evidence: Floats, n_rows: int) -> Floats:
@@ -107,7 +106,7 @@ def _blocks_of(
         read_variable(table, columns, rows), other_width
     )
     known[key] = blocks
-    while len(known) > 2 and sum(each.n_cells for each in known.values()) > MOST_KEPT:
+    if len(known) > 2 + MOST_KEPT // (len(rows) * max(len(columns), other_width) + 1000):
         del known[next(iter(known))]
     return blocks
 
@@ -124,26 +123,6 @@ def _arrangements(job: Job, complete: NDArray[np.bool_]) -> Iterator[Rows]:
             yield part.source_rows[:, complete].argsort(axis=1).argsort(axis=1)
         elif part.seeds is not None:
             yield np.array([np.random.default_rng(seed).permutation(n_rows) for seed in part.seeds])
-
-
-def _neighbour_estimates(
-    table: Table,
-    x: Sequence[int],
-    y: Sequence[int],
-    complete: NDArray[np.bool_],
-    sources: Rows,
-    settings: Settings,
-) -> Floats:
-    if len(x) + len(y) > MOST_FOR_NEIGHBOURS:
-        return np.zeros(len(sources))
-    source_rows = np.tile(np.arange(table.n_rows, dtype=np.int32), (len(sources), 1))
-    source_rows[:, complete] = np.flatnonzero(complete)[sources]
-    tasks, widths = [[*x, *y]] * len(sources), (len(x), len(y), 0)
-    results = table.estimate_batch(tasks, widths, settings, settings.threads, None, source_rows)
-    n_rows = sources.shape[1]
-    return np.array(
-        [without_artefacts(*each, n_rows, settings.theiler) for each in zip(*results, strict=True)]
-    )
 
 
 def score_with_condition(
@@ -167,17 +146,15 @@ def score_with_condition(
             [x + y + given], widths, settings, settings.threads
         )
         noise = RIVAL_MARGIN * NEIGHBOUR_NOISE / math.sqrt(n_rows)
-        modelled = raised(modelled, without_artefacts(fine, n_used, n_rows, 0), noise)
+        modelled = raised(modelled, fine * n_used / n_rows, noise)
     return np.maximum(nats, modelled), n_rows, evidence
 
 
 @on_one_thread
 def _modelled_given(table: Table, x: Columns, y: Columns, given: Columns) -> float | None:
-    complete = np.flatnonzero(complete_in(table, (*x, *y, *given)))
-    chosen = complete[affordable_rows(len(complete), 0)]
-    rows = np.isin(np.arange(table.n_rows), chosen)
+    rows = _affordable(complete_in(table, (*x, *y, *given)), 0, MOST_ROWS)
     first, second = sorted((read_variable(table, each, rows) for each in (x, y)), key=discreteness)
-    condition = Condition([Ranked.of(table, column, rows) for column in given], len(chosen))
+    condition = Condition([Ranked.of(table, column, rows) for column in given], len(first))
     return information_given(first, second, condition)
 
 

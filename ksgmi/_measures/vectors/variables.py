@@ -127,11 +127,11 @@ def discreteness(variable: Variable) -> tuple[float, int, bytes]:
     return -n_classes, -variable.width, variable.values.tobytes()
 
 
-def affordable_rows(n_rows: int, theiler: int) -> Rows:
-    """All the rows, or so many that more would hardly change an estimate."""
-    if theiler or n_rows <= MOST_ROWS:
-        return np.arange(0, n_rows, math.ceil(n_rows / MOST_ROWS))
-    return np.sort(generator().choice(n_rows, MOST_ROWS, replace=False))
+def affordable_rows(n_rows: int, theiler: int, most: int = MOST_ROWS) -> Rows:
+    """All the rows, or a sample of them; evenly spaced in a time series."""
+    if theiler or n_rows <= most:
+        return np.arange(0, n_rows, math.ceil(n_rows / most))
+    return np.sort(generator().choice(n_rows, most, replace=False))
 
 
 def generator(*purpose: int) -> np.random.Generator:

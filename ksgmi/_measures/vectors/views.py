@@ -50,7 +50,7 @@ class Side:
 
     @cached_property
     def shrunk(self) -> Space:
-        return Space(self.features.linear, self.rows, shrink=True)
+        return Space(self.features.linear.astype(np.float32), self.rows, shrink=True)
 
     @cached_property
     def raw(self) -> Space:
