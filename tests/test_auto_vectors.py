@@ -147,6 +147,19 @@ def test_a_curve_with_two_branches_gains_from_stretched_neighbourhoods(rng):
     assert ksgmi.mutual_info(x, y) + 0.1 < auto(x, y) < truth + 0.1
 
 
+def test_exact_functions_share_one_score(rng):
+    x = rng.normal(size=500)
+    heavy = np.exp(20 * x)
+    assert auto(x, x) == auto(x, 1 - 3 * x) == auto(heavy, heavy) == auto(x, x**3) == 20
+
+
+def test_the_interval_allows_for_what_the_models_lose(rng):
+    x, y = correlated(rng, 600, 12, 0.8)
+    interval = ksgmi.confidence_interval(x, y, k="auto")
+    assert interval.low < gaussian_information(0.8) < interval.high < interval.low + 0.4
+    assert interval.high - interval.estimate > interval.estimate - interval.low
+
+
 def test_a_copy_of_whole_numbers_holds_their_entropy(rng):
     x = rng.integers(20, size=2000)
     assert auto(x, x) == pytest.approx(math.log(20), abs=0.01)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from contextlib import ContextDecorator, ExitStack
 from functools import cache
 from threading import Lock
-
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+from typing import Any
 
 
 class _OneThread(ContextDecorator):
@@ -28,5 +27,11 @@ class _OneThread(ContextDecorator):
                 self._limits.close()
 
 
-_libraries = cache(ThreadpoolController)
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+
+    return ThreadpoolController()
+
+
 on_one_thread = _OneThread()

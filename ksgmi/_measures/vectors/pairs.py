@@ -20,6 +20,8 @@ SUBSTANTIAL, STRONG = 0.4, 1.0
 STRAIGHT, BELOW_CEILING = 0.1, 3.0
 # With this many rows for each value of a column, the rule for ties misses nothing.
 ROWS_PER_VALUE = 10
+# In nats, the score of an exact function. Finer detail than this is mostly rounding.
+EXACT = 20.0
 STRETCH = 8
 FEWEST_ROWS, FEWEST_PER_CUBIC = 100, 12
 
@@ -45,14 +47,25 @@ def sharpened(x: Floats, y: Floats, score: float, theiler: int = 0) -> float:
     rows = affordable_rows(n, theiler)
     columns = sorted([x[rows], y[rows]], key=lambda column: column.tobytes())
     pair = Variable(np.column_stack(columns), np.empty((len(rows), 0), dtype=np.intp))
-    if ROWS_PER_VALUE * min(len(np.unique(each)) for each in columns) < len(rows):
+    n_values = [len(np.unique(column)) for column in columns]
+    if ROWS_PER_VALUE * min(n_values) < len(rows):
         return score
     rivals = [_ksg(pair.scores * each, theiler) for each in ([STRETCH, 1], [1, STRETCH])]
     # In a time series a row's neighbours in x would predict its y for that reason alone.
     if not theiler:
+        if min(n_values) == len(rows) and _is_one_line(pair):
+            return EXACT
         values = untied(pair.z_scores)
         rivals += [_through_residuals(*values.T), _through_residuals(*values.T[::-1])]
-    return raised(score, max(rivals), 2 / math.sqrt(len(rows)))
+    return min(raised(score, max(rivals), 2 / math.sqrt(len(rows))), EXACT)
+
+
+def _is_one_line(pair: Variable) -> bool:
+    """Whether the columns agree in their ranks and, but for units and rounding, in their values."""
+    forms = np.vstack([pair.scores, pair.z_scores])
+    return any(
+        np.allclose(forms[:, 0], sign * forms[:, 1], 0, math.exp(-EXACT)) for sign in (1, -1)
+    )
 
 
 def _ksg(pair: Floats, theiler: int) -> float:

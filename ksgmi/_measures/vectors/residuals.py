@@ -10,7 +10,7 @@ import numpy as np
 from ..._data.arrays import Floats
 from .entropies import entropies
 from .features import ROWS_PER_FEATURE, Features
-from .pairs import BELOW_CEILING, sharpened
+from .pairs import BELOW_CEILING, EXACT, sharpened
 from .projections import Space, canonical_variates
 from .variables import Variable, standardized, untied
 from .views import MOST_DIRECTIONS, Side
@@ -41,7 +41,7 @@ def residual_estimates(x: Variable, y: Variable, bound: float) -> Iterator[float
             if v.shape[1] == 1:
                 yield sharpened(fitted[:, 0], v[:, 0], bound) - optimism
             elif is_saturated:
-                yield _difference(v, fitted) - optimism
+                yield min(_difference(v, fitted) - optimism, EXACT * v.shape[1])
 
 
 def _difference(values: Floats, predictions: Floats) -> float:

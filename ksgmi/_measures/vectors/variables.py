@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -124,7 +125,7 @@ class Variable:
 def discreteness(variable: Variable) -> tuple[float, int, bytes]:
     """A key that puts the variable with fewer classes last, whichever of two was x."""
     n_classes = math.inf if variable.classes is None else int(variable.classes.max())
-    return -n_classes, -variable.width, variable.values.tobytes()
+    return -n_classes, -variable.width, blake2b(np.ascontiguousarray(variable.values).data).digest()
 
 
 def affordable_rows(n_rows: int, theiler: int, most: int = MOST_ROWS) -> Rows:
