@@ -21,6 +21,7 @@ nav:
       - API: docs/api.md
       - Inputs: docs/inputs.md
       - Estimator: docs/estimator.md
+      - k="auto": docs/auto.md
       - auto.md
       - Limits: docs/limits.md
       - Measurements: docs/measurements.md

@@ -39,10 +39,12 @@ test-arm test-windows: test-%: $(VENV)/%/ready $(VENV)/test/installed
 	$(INSTALLED) cross/$*-python cross/compare.py check $(VENV)/$*/native.npz
 	$(INSTALLED) cross/$*-python -m pytest $(or $(ARGS),$(TESTS_$*))
 
+# Zig leaves a file in the working directory when meson probes it, hence the `cd`.
 build-macos: $(VENV)/macos/ready ## Compile and link for macOS on Arm, with and without OpenMP
-	set -e; for openmp in enabled disabled; do \
-	    $(MESON) setup --reconfigure --cross-file cross/macos.ini -Dopenmp=$$openmp $(<D)/$$openmp; \
-	    $(MESON) compile -C $(<D)/$$openmp; \
+	set -e; cd $(<D); for openmp in enabled disabled; do \
+	    $(MESON) setup --reconfigure --cross-file $(CURDIR)/cross/macos.ini -Dopenmp=$$openmp \
+	        $$openmp $(CURDIR); \
+	    $(MESON) compile -C $$openmp; \
 	done
 
 $(VENV)/cross/ready: pyproject.toml | $(VENV)/cross/bin/pip
