@@ -135,7 +135,7 @@ def independence_test(
         rearrange = Rearrangements(dataset, job, generator, bar, shifts, order)
         # Down to the p-values that draws can count, scores are in the order of their evidence.
         distribution = Null(np.array(observed), lambda count: (rearrange(count)[1],) * 2)
-        settle([distribution], permutations, extrapolate=False)
+        settle([distribution], permutations)
     pvalue = float(distribution.counted_pvalues(distribution.observed)[0])
     if shifts is None and pvalue <= SIGNIFICANT:
         note_if_in_doubt(dataset, "x and y", nats, steps)

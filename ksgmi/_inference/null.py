@@ -16,6 +16,7 @@ import numpy as np
 from .._data.arrays import Floats, Rows
 
 FIRST_DRAWS = 99
+LEAST_SHARE = 199
 GROWTH = 4
 ENOUGH_EXCEEDANCES = 20
 # Equal sums can differ by this much.
@@ -89,29 +90,29 @@ class Null:
         return float(ascending[min(math.ceil(quantile * (len(ascending) + 1)), len(ascending)) - 1])
 
 
-def settle(nulls: Sequence[Null], permutations: int, *, extrapolate: bool) -> None:
-    """Draw until each statistic is plainly noise, or its null has `permutations` draws.
+def settle(nulls: Sequence[Null], permutations: int, n_tests: int | None = None) -> None:
+    """Draw until each statistic is plainly noise, or the nulls have their share of `permutations`.
 
-    If p-values are to `extrapolate`, a statistic far beyond the draws is settled too, and a null
-    grows further where the q-values of all the statistics need that.
+    If the statistics are among `n_tests` whose p-values extrapolate, one far beyond the draws is
+    settled too, and a null grows further where the q-values need that.
     """
-    n_tests = sum(len(null.observed) for null in nulls)
+    n_observed = sum(len(null.observed) for null in nulls)
     sizes = dict.fromkeys(nulls, min(permutations, FIRST_DRAWS))
     while growing := [null for null, size in sizes.items() if null.grow(size)]:
         n_extreme, sizes = 0, {}
         for null in growing:
             extreme = null.observed[null.exceedances(null.observed) < ENOUGH_EXCEEDANCES]
             n_extreme += len(extreme)
-            if len(extreme) and not (
-                extrapolate and null.pvalues(extreme).max() <= SMALLEST_PVALUE
-            ):
+            largest_qvalue = null.pvalues(extreme).max(initial=0) * n_tests if n_tests else math.inf
+            if len(extreme) and largest_qvalue > FINEST_QVALUE**2:
                 sizes[null] = GROWTH * (len(null.nats) + 1) - 1
         for null, size in sizes.items():
+            share = permutations * len(null.observed) // n_observed
             # If r of m statistics exceed all of n draws, their q-value is m / (r n).
-            needed = n_tests / (n_extreme * FINEST_QVALUE) if extrapolate else 0
+            needed = (n_tests or 0) / (n_extreme * FINEST_QVALUE)
             if null.tail() is not None:
                 needed = min(needed, max(DRAWS_FOR_TAIL, len(null.observed)))
-            sizes[null] = min(size, max(permutations, int(needed)))
+            sizes[null] = min(size, max(share, min(permutations, LEAST_SHARE), int(needed)))
 
 
 def benjamini_hochberg(pvalues: Floats) -> Floats:

@@ -120,8 +120,8 @@ def rank_features(
     given : array-like of shape (n,) or (n, d), optional
         Score what each feature adds to these.
     permutations : int
-        The size of a null distribution, from 19 to 10,000,000. Columns of one kind share theirs.
-        It is cut short where the verdicts are plain, and extended where a q-value needs that.
+        From 19 to 10,000,000, shared among the null distributions of the kinds of column. Each
+        is cut short where the verdicts are plain, and extended where a q-value needs that.
     null : {"auto", "permute", "shift"}
         "shift" is for time series: it rotates each feature against `y`, which keeps
         the autocorrelation of each. "auto" shifts where the rows have an index of times and both
@@ -190,7 +190,7 @@ def _significance(
             shifted = slowest if null == "shift" or slowest > 1 else None
             observed = scored.evidence[usable[members]]
             nulls.append(pooled_null(dataset, job, observed, rng, bar, shifted, order))
-        settle(nulls, permutations, extrapolate=True)
+        settle(nulls, permutations, len(usable))
     for members, each in zip(pools, nulls, strict=True):
         results[0, usable[members]] = each.pvalues(each.observed)
         results[1, usable[members]] = each.noise_level(NOISE_QUANTILE)

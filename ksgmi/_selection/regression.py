@@ -34,9 +34,9 @@ PENALTIES = np.array([0, 0.3, 0.7, 2, 2, 0.001])
 MODERATED_PENALTY = 1.5
 CLEAR_PRODUCT = 11.0
 MOST_MODERATORS = 64
-PERMUTATIONS = 999
+PERMUTATIONS = 399
 # Evidence for which no permutations are needed.
-OVERWHELMING = 150.0
+OVERWHELMING = 60.0
 
 
 class Block(NamedTuple):
@@ -45,6 +45,10 @@ class Block(NamedTuple):
     """Of shape (features, functions, rows), less their regression on the chosen ones."""
     n_first: int
     units: Units | None
+
+    def orthonormal(self) -> Block:
+        variances = np.ones(self.functions.shape[1])
+        return self._replace(functions=orthonormalize(self.functions, variances))
 
 
 class Regression:
@@ -119,16 +123,16 @@ class Regression:
 
     def scores(self) -> Iterator[tuple[list[int], Floats]]:
         """Some candidates at a time, with a row of their gains and one of their evidence."""
-        return ((block.features, self._score(block)) for block in self._blocks)
+        return ((block.features, self._score(block.orthonormal())) for block in self._blocks)
 
     def evidence_for(self, candidate: Expansion, units: Units | None) -> float:
-        return float(self._score(self._as_block(candidate, units))[1, 0])
+        return float(self._score(self._as_block(candidate, units).orthonormal())[1, 0])
 
     def pvalue(self, candidate: Expansion, evidence: float, rng: np.random.Generator) -> float:
         """How often a candidate has so much evidence when its residuals are permuted."""
         if evidence > OVERWHELMING:
             return SMALLEST_PVALUE
-        block = self._as_block(candidate, None)
+        block = self._as_block(candidate, None).orthonormal()
         (functions,), size = block.functions, BLOCK_CELLS // block.functions.size + 1
 
         def draw(count: int) -> tuple[Floats, Floats]:
@@ -141,7 +145,7 @@ class Regression:
             return statistics, nats
 
         null = Null(np.array([evidence]), draw, EVIDENCE_DECAY)
-        settle([null], PERMUTATIONS, extrapolate=True)
+        settle([null], PERMUTATIONS)
         return float(null.pvalues(null.observed)[0])
 
     def _as_block(self, candidate: Expansion, units: Units | None) -> Block:
@@ -149,10 +153,10 @@ class Regression:
         return Block([], functions, candidate.n_first, units)
 
     def _score(self, block: Block) -> Floats:
-        """The gains and the evidence of a block's candidates, in two rows."""
+        """The gains and the evidence of an orthonormal block's candidates, in two rows."""
         n_rows, responses, n_errors = self.n_rows, self._responses, len(self._target)
         count, n_functions, _ = block.functions.shape
-        functions = orthonormalize(block.functions, np.ones(n_functions)).reshape(-1, n_rows)
+        functions = block.functions.reshape(-1, n_rows)
         sums = (functions @ responses).astype(np.float64).reshape(count, n_functions, -1)
         variances = (np.square(functions) @ np.square(responses)).reshape(sums.shape)
         n_free = self._n_free
@@ -212,7 +216,7 @@ class Regression:
 
         # Unlike flipped residuals, the target's own lie in the space that the candidates' do.
         null = Null(total(np.ones((1, self.n_rows), np.float32)) * self._n_free / self.n_rows, draw)
-        settle([null], PERMUTATIONS, extrapolate=False)
+        settle([null], PERMUTATIONS)
         return float(null.counted_pvalues(null.observed)[0])
 
     def first_orders(self, features: set[int]) -> Iterator[tuple[int, Singles]]:

@@ -85,7 +85,7 @@ class Search:
         pvalue = pick.pvalue * (len(self._candidates) + 1)
         if not self._model.chosen:
             pvalue /= SECOND_WEIGHT  # nothing suggests yet that the table tells anything
-        elif pvalue > 1 / (PERMUTATIONS + 1) and pick.criterion != "pair":
+        elif pvalue > 1 / (PERMUTATIONS + 1) / SECOND_WEIGHT and pick.criterion != "pair":
             features, units = {pick.feature, *self._candidates}, self._dataset.units_of()
             together = self._model.regression.joint_pvalue(features, units, self._rng)
             pvalue = min(pvalue, together / SECOND_WEIGHT)
