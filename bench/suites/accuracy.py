@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import ennemi
@@ -15,7 +15,7 @@ from sklearn.feature_selection import mutual_info_classif, mutual_info_regressio
 import ksgmi
 from data import Array
 from harness import Effort
-from report import Table
+from report import Result, Table, at_most
 
 N_ROWS = 1000
 Generator = np.random.Generator
@@ -50,6 +50,21 @@ def run(effort: Effort) -> Iterator[Table]:
         table.add({"distribution": name, "truth": f"{case.truth:.3f}", **cells})
     yield table
     yield _summary(rmses)
+    yield _gain(rmses)
+
+
+def _gain(rmses: dict[str, dict[str, float]]) -> Table:
+    pairs = [rmse for rmse in rmses.values() if SCALAR_ONLY[0] in rmse]
+    plain, auto = np.transpose([(rmse["ksgmi"], rmse['k="auto"']) for rmse in pairs])
+    table = Table(f'The RMSE of k="auto" against that of k = 3, on the {len(pairs)} pairs:')
+    ratio, worst = stats.gmean(auto / plain), (auto - plain).max()
+    table.add(
+        {
+            "geometric mean": at_most(0.67, float(ratio)),
+            "most worse by": Result(f"{worst:.3f}", "≤ 0.01", worst <= 0.01),
+        }
+    )
+    return table
 
 
 def _summary(rmses: dict[str, dict[str, float]]) -> Table:
@@ -76,10 +91,11 @@ def _summary(rmses: dict[str, dict[str, float]]) -> Table:
     return table
 
 
-def _ksgmi(x: Array, y: Array, case: Case) -> float:
+def _ksgmi(x: Array, y: Array, case: Case, k: int | str = 3) -> float:
     return ksgmi.mutual_info(
         ksgmi.categorical(x) if case.x_is_label else x,
         ksgmi.categorical(y) if case.y_is_label else y,
+        k=k,
     )
 
 
@@ -129,6 +145,7 @@ def _gaussian(x: Array, y: Array, case: Case) -> float:
 
 ESTIMATORS = {
     "ksgmi": _ksgmi,
+    'k="auto"': partial(_ksgmi, k="auto"),
     "scikit-learn": _sklearn,
     "ennemi": _ennemi,
     "histogram": _histogram,

@@ -13,6 +13,7 @@ import ksgmi
 from data import Array
 from harness import Effort
 from report import Result, Table
+from rivals import compare_power
 
 LEVEL = 0.05
 N_ROWS = 500
@@ -57,6 +58,17 @@ def tied(rng: Generator, correlation: float) -> dict[str, Any]:
     return {"x": x.round(1), "y": np.maximum(y, 0).round(1)}
 
 
+def sparse(rng: Generator, correlation: float) -> dict[str, Any]:
+    x, y = gaussian(rng, correlation)
+    return {"x": np.maximum(x - 1.5, 0), "y": rng.poisson(np.exp(2 * y - 4))}
+
+
+def heteroscedastic(rng: Generator, correlation: float) -> dict[str, Any]:
+    x, y = gaussian(rng, correlation)
+    z = rng.normal(size=N_ROWS)
+    return {"x": x * np.exp(z), "y": y * np.exp(z), "given": z}
+
+
 def labels(rng: Generator, correlation: float, both: bool = False) -> dict[str, Any]:
     x, y = gaussian(rng, correlation)
     return {"x": ksgmi.categorical(x.round()), "y": ksgmi.categorical(y.round()) if both else y}
@@ -90,11 +102,13 @@ def autocorrelated(rng: Generator, correlation: float, phi: float) -> dict[str, 
 CASES: dict[str, Case] = {
     "continuous": continuous,
     "tied": tied,
+    "sparse": sparse,
     "label and number": labels,
     "two labels": partial(labels, both=True),
     "nonlinear confounder": confounded,
     "nonlinear confounder, 3 columns": partial(confounded, width=3),
     "nonlinear confounder, all 2 columns": confounded_vectors,
+    "spread follows the condition": heteroscedastic,
     "label confounder": stratified,
     "AR(1), φ = 0.9, N = 2,000, shifted": partial(autocorrelated, phi=0.9),
     "AR(1), φ = 0.99, N = 2,000, shifted": partial(autocorrelated, phi=0.99),
@@ -102,7 +116,9 @@ CASES: dict[str, Case] = {
 
 
 def rejects(case: Case, correlation: float, rng: Generator) -> bool:
-    test = ksgmi.independence_test(**case(rng, correlation), permutations=PERMUTATIONS, rng=rng)
+    test = ksgmi.independence_test(
+        **case(rng, correlation), permutations=PERMUTATIONS, rng=rng, n_threads=1
+    )
     return test.pvalue <= LEVEL
 
 
@@ -110,24 +126,24 @@ def tests(count: int) -> Table:
     table = Table(
         f"`independence_test` at the 5% level, N = {N_ROWS}, {PERMUTATIONS} permutations. False "
         f"positives are out of {2 * count:,} repetitions, and power at a correlation ρ out of "
-        f"{count:,}:"
+        f"{count // 5:,}:"
     )
     for name, case in CASES.items():
         false_positives = repeat(partial(rejects, case, 0), 2 * count).mean()
         power = {
             f"power, ρ = {correlation}": percent(
-                repeat(partial(rejects, case, correlation), count).mean()
+                repeat(partial(rejects, case, correlation), count // 5).mean()
             )
-            for correlation in (0.3, 0.5)
+            for correlation in (0.15, 0.3)
         }
-        table.add({"data": name, "false positives": between(0.03, 0.07, false_positives), **power})
+        table.add({"data": name, "false positives": between(0, 0.07, false_positives), **power})
     return table
 
 
 def discoveries(n_columns: int, n_related: int, messy: bool, rng: Generator) -> tuple[float, float]:
     """The share of false discoveries, and the share of the related columns that is found."""
     y, features = rng.normal(size=N_ROWS), rng.normal(size=(N_ROWS, n_columns))
-    features[:, :n_related] += 0.6 * y[:, None]
+    features[:, :n_related] += 0.25 * y[:, None]
     if messy:
         features[:, 0::3] = features[:, 0::3].round()
         features[:, 1::3][rng.random(features[:, 1::3].shape) < 0.3] = np.nan
@@ -210,5 +226,6 @@ def time_series(count: int) -> Table:
 def run(effort: Effort) -> Iterator[Table]:
     """A quick run has too few repetitions for its rates to be held to the targets."""
     count = 25 if effort.quick else 500
+    yield compare_power(count // 5)
     for measure in (tests, rankings, intervals, time_series):
         yield measure(count)

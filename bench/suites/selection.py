@@ -15,7 +15,7 @@ import ours
 import peers
 from data import Array
 from harness import Effort, timer
-from report import Result, Table, at_least, times
+from report import Result, Table, at_least, at_most, times
 
 METHODS = ("cmi", "cmim", "jmi", "mrmr", "mi")
 N_USEFUL = 30
@@ -30,6 +30,11 @@ def run(effort: Effort) -> Iterator[Table]:
     yield _drop_in(effort)
     yield _stopping(effort)
     yield _many_features(effort)
+
+
+def _k_for(method: str) -> int | str:
+    """The pairwise criteria need thousands of conditional terms, which k="auto" makes dear."""
+    return 3 if method in ("cmim", "jmi") else "auto"
 
 
 def _seconds(call: Callable[[], object]) -> float:
@@ -70,10 +75,11 @@ def _speed(effort: Effort) -> Table:
     table.add({"method": "mrmr on scikit-learn's scores", "seconds": peer})
     for method in METHODS:
         start = perf_counter()
-        chosen = select(features, target, n, method=method).features
+        chosen = select(features, target, n, method=method, k=_k_for(method)).features
         seconds = perf_counter() - start
         row = {"method": method, "seconds": seconds, "useful": int((chosen < n).sum())}
-        table.add(row | ({"speed-up": at_least(50, peer / seconds)} if method == "mrmr" else {}))
+        targets = {"cmi": at_most(5, seconds, " s"), "mrmr": at_least(50, peer / seconds)}
+        table.add(row | {"against the target": targets.get(method, "")})
     return table
 
 
@@ -133,7 +139,9 @@ def _many_features(effort: Effort) -> Table:
         ("two classes", inputs + np.outer(classes, weights), classes),
     ]:
         features = np.hstack([useful, useful + blur, noise])
-        picks = {m: select(features, target, N_USEFUL, method=m).features for m in METHODS}
+        picks = {
+            m: select(features, target, N_USEFUL, method=m, k=_k_for(m)).features for m in METHODS
+        }
         counts = {m: len(set(p[p < 2 * N_USEFUL] % N_USEFUL)) for m, p in picks.items()}
         table.add({"target": name, **counts})
     return table

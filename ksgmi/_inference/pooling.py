@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 REPRESENTATIVES = 64
 # Shorter rotations leave related series related.
 SHORTEST_SHIFT = 1 / 10
+# Numbers of rows that differ from a column's commonest value.
+RARE, VERY_RARE = 32, 6
 
 
 def kinds_of(dataset: Dataset, variables: range, *, exact: bool) -> Rows:
@@ -52,16 +54,15 @@ def _exact_kind(profile: Profile, n_rows: int) -> Hashable:
 
 
 def _rough_kind(profile: Profile, n_rows: int) -> Hashable:
-    has_classes = profile.is_label and profile.n_levels > 2
-    n_levels = profile.n_levels if has_classes else min(profile.n_levels, 9)
-    n_unusual = min(profile.n_present - profile.largest_level, 64)
-    share = max(profile.n_present, 1) / n_rows
-    return (
-        has_classes,
-        (n_levels - 1).bit_length(),
-        (n_unusual.bit_length() + 1) // 2,
-        round(2 * math.log2(share)),
-    )
+    n_unusual = profile.n_present - profile.largest_level
+    if n_unusual < RARE:  # whatever the values are, the rows that have them set the null
+        values = -1 - (n_unusual < VERY_RARE)
+    elif profile.is_label:
+        values = ((profile.n_levels - 1).bit_length() + 2) // 2
+    else:
+        values = 1 if profile.n_levels <= 2 else 2 if profile.n_levels <= 8 else 0
+    is_sparse = values == 0 and 2 * n_unusual < profile.n_present
+    return values, is_sparse, round(2 * math.log2(max(profile.n_present, 1) / n_rows))
 
 
 def pooled_null(

@@ -15,6 +15,7 @@ from .._data.failures import refuse
 from .._data.results import labelled
 from .._data.screening import complete_rows, screen
 from .._data.units import mean_of_draws
+from .._runtime.backend import core
 from .._runtime.entry import entry_point
 from .._runtime.options import (
     Algorithm,
@@ -23,6 +24,7 @@ from .._runtime.options import (
     Neighbours,
     Norm,
     Scale,
+    Settings,
     Window,
     check_base,
     check_integer,
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 
 # A row's term is a 64-bit sum over the variables.
 MOST_VARIABLES = 10_000
+SHORT_ROWS = 2000
 
 
 @entry_point
@@ -82,7 +85,10 @@ def mutual_info(
     >>> round(ksgmi.mutual_info(x, x + noise), 1)  # the truth is ln(2) / 2 = 0.35
     0.3
     """
-    dataset = screen(read(parse_options(locals()), x=x, y=y, given=given, groups=groups))
+    settings = parse_options(locals())
+    if given is None and groups is None and (nats := _plain_pair(x, y, settings)) is not None:
+        return settings.in_base(nats)
+    dataset = screen(read(settings, x=x, y=y, given=given, groups=groups))
     return dataset.settings.in_base(estimate_xy(dataset))
 
 
@@ -146,6 +152,24 @@ def local_mutual_info(
     return labelled(
         dataset.settings.in_base(terms), dataset.row_index if dataset.is_pandas else None
     )
+
+
+def _plain_pair(x: Any, y: Any, settings: Settings) -> float | None:
+    """A short pair of float arrays without ties or gaps needs no reading or screening; else None.
+
+    Those steps take longer than the estimate on a few hundred rows.
+    """
+    if settings.auto_k or settings.auto_theiler or settings.theiler or settings.scale != "normal":
+        return None
+    for values in (x, y):
+        if type(values) is not np.ndarray or values.dtype != float or not values.flags.aligned:
+            return None
+    if x.ndim != 1 or x.shape != y.shape or not settings.k < len(x) <= SHORT_ROWS:
+        return None
+    table = core.Table([x[:, None], y[:, None]], (), "normal", 1)
+    if not table.profile(0).n_levels == table.profile(1).n_levels == len(x):
+        return None
+    return table.estimate((1, 1, 0), settings, settings.threads)[0]
 
 
 def estimate_xy(dataset: Dataset) -> float:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
+from itertools import compress
 from numbers import Integral, Real
+from operator import is_not
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
@@ -110,9 +112,8 @@ class Settings(NamedTuple):
 def parse_options(arguments: Mapping[str, Any]) -> Settings:
     """Validate the options among a public function's arguments, which it passes as `locals()`."""
     checked: dict[str, Any] = {}
-    for name, default in _DEFAULTS:
-        if (value := arguments.get(name, default)) is default:
-            continue
+    for name in compress(_CHECKS, map(is_not, map(arguments.get, _CHECKS, _DEFAULTS), _DEFAULTS)):
+        value = arguments[name]
         if name in ("k", "theiler") and isinstance(value, str):
             checked[f"auto_{name}"] = check_auto(name, value)
         else:
@@ -182,4 +183,4 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "executor": _check_executor,
 }
 _DEFAULT_SETTINGS = Settings()
-_DEFAULTS = [(name, getattr(_DEFAULT_SETTINGS, name)) for name in _CHECKS]
+_DEFAULTS = [getattr(_DEFAULT_SETTINGS, name) for name in _CHECKS]

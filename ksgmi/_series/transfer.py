@@ -193,7 +193,7 @@ def transfer_entropy_test(
             return np.concatenate(parts), np.concatenate(parts)
 
         null = Null(np.array([statistic]), draw, most_draws=count)
-        settle([null], permutations, extrapolate=False)
+        settle([null], permutations)
     pvalue = float(null.counted_pvalues(null.observed)[0])
     return IndependenceTest(settings.in_base(statistic), pvalue, settings.in_base(null.nats))
 
