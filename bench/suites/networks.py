@@ -28,9 +28,9 @@ ALPHA = 0.01
 
 def run(effort: Effort) -> Iterator[Table]:
     with threadpool_limits(1):
-        yield transfer_networks(1 if effort.quick else 5)
+        yield transfer_networks(1 if effort.quick else 3)
         yield pcmci(1 if effort.quick else 2)
-        yield pc_skeletons(1 if effort.quick else 3)
+        yield pc_skeletons(1 if effort.quick else 8)
 
 
 def autoregressive(
