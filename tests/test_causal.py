@@ -1,6 +1,6 @@
 """The adapters, in the real tigramite and causal-learn."""
 
-from functools import partial
+import pickle
 
 import numpy as np
 import pytest
@@ -33,6 +33,13 @@ def test_pcmci_finds_the_direct_links(chain, search):
     assert result["val_matrix"][0, 1, 1] > 0.2
 
 
+def test_a_used_test_can_be_sent_to_workers(rng):
+    x, y = rng.normal(size=(2, 100, 1))
+    test = TigramiteTest()
+    value = test.get_dependence_measure_raw(x, y)
+    assert pickle.loads(pickle.dumps(test)).run_test_raw(x, y)[0] == value
+
+
 def test_tigramite_passes_on_labels_vectors_and_thresholds(rng):
     x, z = rng.integers(30, size=(300, 1)), rng.normal(size=(300, 2))
     y = rng.normal(size=30)[x] + z
@@ -53,14 +60,12 @@ def test_pc_and_fci_find_a_nonlinear_collider(rng):
 
 
 def test_causal_learn_passes_on_labels_gaps_and_options(rng):
-    data = np.column_stack([rng.integers(5, size=200), rng.normal(size=(200, 2))])
+    shop, z, noise = rng.integers(100, size=500), *rng.normal(size=(2, 500))
+    data = np.column_stack([shop, rng.normal(size=100)[shop] + noise, z, z + noise[::-1] / 2])
     data[::7, 1] = np.nan
-    options = {"permutations": 39, "k": 5, "rng": 3}
-    test = CIT(data, register_causal_learn("other"), categorical=[0], **options)
-    x, y, z = ksgmi.categorical(data[:, 0]), data[:, 1], data[:, 2]
-    rank = partial(ksgmi.rank_features, x, y, nan_policy="omit", **options)
-    assert test(0, 1) == rank().pvalues[0]
-    assert test(0, 1, (2,)) == rank(given=z).pvalues[0]
+    test = CIT(data, register_causal_learn("other"), categorical=[0])
+    assert test(0, 1) < 1e-6 < 0.01 < test(0, 2, (3,))
+    assert CIT(data, "other", k=5, permutations=149)(2, 3) == 1 / 150
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ except ModuleNotFoundError as error:
     raise ImportError(message) from error
 
 from .. import _input
-from .._inference.links import PERMUTATIONS, score_and_pvalue
-from .._inference.permutations import Seed
-from .._runtime.options import Neighbours
+from .._inference.links import PERMUTATIONS, LinkTest
+from .._inference.permutations import Seed, check_permutations, parse_rng
+from .._runtime.options import Neighbours, parse_options
 
 
 def register(name: str) -> None:
@@ -38,16 +38,17 @@ class CausalLearnTest(CIT_Base):  # type: ignore[misc]
         super().__init__(data, cache_path)
         (table,) = _input.read(data=_input.categorical(data, categorical))
         self._is_label = table.among(table.labels, slice(None))
-        self._options: dict[str, Any] = {"permutations": permutations, "rng": rng, "k": k}
-        self.check_cache_method_consistent("ksgmi", repr((self._options, sorted(table.labels))))
-        self._options["n_threads"] = n_threads
+        self._settings = parse_options({"k": k, "n_threads": n_threads})
+        self._permutations, self._rng = check_permutations(permutations), rng
+        self.check_cache_method_consistent(
+            "ksgmi", repr((k, permutations, rng, sorted(table.labels)))
+        )
 
     def __call__(self, X: int, Y: int, condition_set: Iterable[int] | None = None) -> float:
         """The p-value of two columns' independence, given some others."""
         *variables, key = self.get_formatted_XYZ_and_cachekey(X, Y, condition_set)
         if key not in self.pvalue_cache:
-            x, y, given = (
-                _input.categorical(self.data[:, v], self._is_label[v]) for v in variables
-            )
-            self.pvalue_cache[key] = score_and_pvalue(x, y, given, **self._options)[1]
+            parts = (_input.categorical(self.data[:, v], self._is_label[v]) for v in variables)
+            test = LinkTest(self._settings, *parts)
+            self.pvalue_cache[key], _ = test.permute(parse_rng(self._rng), self._permutations)
         return float(self.pvalue_cache[key])

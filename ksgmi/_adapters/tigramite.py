@@ -13,11 +13,9 @@ except ModuleNotFoundError as error:
     raise ImportError("TigramiteTest needs tigramite: pip install tigramite") from error
 
 from .._data.arrays import Floats
-from .._inference.independence import independence_test
-from .._inference.links import PERMUTATIONS, score_and_pvalue
+from .._inference.links import PERMUTATIONS, LinkTest
 from .._inference.permutations import check_permutations
 from .._input import categorical
-from .._measures.single import mutual_info
 from .._runtime.options import Neighbours, check_choice, parse_options
 
 
@@ -65,8 +63,8 @@ class TigramiteTest(CondIndTest):  # type: ignore[misc]
         n_threads: int | None = None,
         **settings: Any,
     ) -> None:
-        self._options: dict[str, Any] = {"k": k, "n_threads": n_threads}
-        parse_options(self._options)
+        self._settings = parse_options({"k": k, "n_threads": n_threads})
+        self._measured: tuple[Floats, LinkTest] | None = None
         super().__init__(
             seed=seed,
             significance=check_choice("significance", significance, "shuffle_test", "fixed_thres"),
@@ -74,12 +72,17 @@ class TigramiteTest(CondIndTest):  # type: ignore[misc]
             **settings,
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Searches copy a test and send it to workers, and the kernel's tables cannot go along."""
+        return self.__dict__ | {"_measured": None}
+
     def get_dependence_measure(
         self, array: Floats, xyz: NDArray[np.integer], data_type: NDArray[Any] | None = None
     ) -> float:
         """The information between the rows that `xyz` marks 0 and 1, given those it marks 2."""
-        x, y, given = _variables(array, xyz, data_type)
-        return mutual_info(x, y, given=given, **self._options)
+        test = LinkTest(self._settings, *_variables(array, xyz, data_type))
+        self._measured = array, test  # the p-value comes next, and shares its regressions
+        return test.nats
 
     def get_shuffle_significance(
         self,
@@ -90,12 +93,11 @@ class TigramiteTest(CondIndTest):  # type: ignore[misc]
         return_null_dist: bool = False,
     ) -> float | tuple[float, Floats]:
         """The p-value of `get_dependence_measure`."""
-        x, y, given = _variables(array, xyz, data_type)
-        options = self._options | {"permutations": self.sig_samples, "rng": self.random_state}
-        if return_null_dist:
-            test = independence_test(x, y, given=given, null="permute", **options)
-            return test.pvalue, test.null_distribution
-        return score_and_pvalue(x, y, given, **options)[1]
+        measured, self._measured = self._measured, None
+        if measured is None or measured[0] is not array:
+            measured = array, LinkTest(self._settings, *_variables(array, xyz, data_type))
+        pvalue, null = measured[1].permute(self.random_state, self.sig_samples)
+        return (pvalue, null) if return_null_dist else pvalue
 
 
 def _variables(

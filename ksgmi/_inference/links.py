@@ -2,24 +2,43 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
-from .ranking import rank_features
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.dataset import read
+from .._data.failures import refuse
+from .._data.screening import complete_rows, screen
+from .._runtime.options import Settings
+from .._runtime.runner import Job, run
+from .null import settle
+from .pooling import pooled_null
 
 PERMUTATIONS = 199
 
 
-def score_and_pvalue(
-    x: Any, y: Any, given: Any, permutations: int = PERMUTATIONS, **options: Any
-) -> tuple[float, float]:
-    """I(x; y | given), and its p-value among permutations.
+class LinkTest:
+    """I(x; y | given) in `nats`, and on request its p-value.
 
-    A ranking of one feature extrapolates small p-values from its null's tail. So it needs far fewer
-    draws than `independence_test`, and allows any level.
+    Unlike `independence_test`, it fits no models to vectors, and extrapolates small p-values from
+    the null's tail as a ranking does. So it is several times faster, and allows any level.
     """
-    options.setdefault("nan_policy", "omit")
-    options.setdefault("progress", False)
-    ranking = rank_features(
-        {"x": x}, y, given=given, permutations=permutations, null="permute", **options
-    )
-    return float(ranking.scores[0]), float(ranking.pvalues[0])
+
+    def __init__(self, settings: Settings, x: Any, y: Any, given: Any) -> None:
+        self._dataset = dataset = complete_rows(screen(read(settings, x=x, y=y, given=given)))
+        widths = [len(dataset.spans[name]) for name in ("x", "y", "given")]
+        self._job = Job(np.arange(dataset.n_columns, dtype=np.int32)[None], widths, quick=True)
+        (scored,) = run(dataset, [self._job])
+        self.nats, self._evidence = float(scored.nats[0]), scored.evidence
+        if math.isnan(self.nats):
+            refuse(dataset)
+
+    def permute(
+        self, rng: np.random.Generator, permutations: int = PERMUTATIONS
+    ) -> tuple[float, Floats]:
+        """The p-value, and the nats of the permutations."""
+        null = pooled_null(self._dataset, self._job, self._evidence, rng, None)
+        settle([null], permutations, extrapolate=True)
+        return float(null.pvalues(self._evidence)[0]), null.nats

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inference.links import score_and_pvalue
+from .._data.targets import read_features
+from .._inference.links import LinkTest
 from .._input import categorical
 from .._runtime.options import Settings
-from .._selection import select_features
+from .._selection.forward import select
 from .innovations import with_innovations
 from .series import Series, side_by_side
 
@@ -25,16 +26,10 @@ class Candidates(NamedTuple):
 def find_parents(settings: Settings, candidates: Candidates) -> dict[int, tuple[float, float]]:
     """The nats and the p-value of each source that matters given the others, by its position."""
     sources, target, given, alpha, seed = candidates
-    options: dict[str, Any] = {
-        "k": "auto" if settings.auto_k else settings.k,
-        "scale": settings.scale,
-        "norm": settings.norm,
-        "nan_policy": settings.nan_policy,
-        "duplicates": "keep",
-        "rng": np.random.default_rng(seed),
-        "n_threads": settings.n_threads,
-        "progress": False,
-    }
+    settings, rng = (
+        settings._replace(duplicates="keep", progress=False),
+        np.random.default_rng(seed),
+    )
     # What its past leaves of the target is close to white noise, so its rows can be permuted.
     both = side_by_side([target, given])
     both, task, _ = with_innovations(
@@ -42,16 +37,16 @@ def find_parents(settings: Settings, candidates: Candidates) -> dict[int, tuple[
     )
     y = _as_input(both.columns(task[0, : len(target.raw)]))
     table = dict(enumerate(map(_as_input, sources)))
-    chosen = select_features(
-        table, y, given=_as_input(given), alpha=alpha, **options
-    ).positions.tolist()
+    dataset = read_features(settings, table, y, given=_as_input(given))
+    chosen: list[int] = select(dataset, None, "cmi", alpha, rng)[0].positions.tolist()
 
     level = alpha / max(len(chosen), 1)
     while True:
         tests = {}
         for source in chosen:
             others = side_by_side([given, *(sources[each] for each in chosen if each != source)])
-            tests[source] = score_and_pvalue(table[source], y, _as_input(others), **options)
+            test = LinkTest(settings, table[source], y, _as_input(others))
+            tests[source] = test.nats, test.permute(rng)[0]
         failed = [source for source in chosen if not tests[source][1] <= level]
         if not failed:
             return tests
