@@ -180,7 +180,7 @@ cdef void add_resolution(
     cdef Py_ssize_t n_bins = 1, index, size
     for index in range(1, n_finest):
         n_bins += codes[index] >> shift != codes[index - 1] >> shift
-    if n_bins == (resolution[-1].n_bins if bins.n_resolutions else 1):
+    if n_bins == (bins.resolutions[bins.n_resolutions - 1].n_bins if bins.n_resolutions else 1):
         return
     resolution[0] = Resolution(n_bins, new_ints(arena, n_bins + 1), new_reals(arena, n_bins), 0, 0)
     if failed(arena):

@@ -225,7 +225,7 @@ cdef void add_profiles(
             )
 
 
-cdef void add_grids(Combined* combined, const CrossTable* table, double steps) noexcept nogil:
+cdef void add_grids(Combined* combined, CrossTable* table, double steps) noexcept nogil:
     """Turn the cells into sums over all lower bins, from which any coarser grid is read."""
     cdef const Axis* x = &table.x
     cdef const Axis* y = &table.y
