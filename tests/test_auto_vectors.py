@@ -147,6 +147,17 @@ def test_a_curve_with_two_branches_gains_from_stretched_neighbourhoods(rng):
     assert ksgmi.mutual_info(x, y) + 0.1 < auto(x, y) < truth + 0.1
 
 
+def test_evenly_spaced_values_add_no_information(rng):
+    x = np.linspace(0, 1, 3000)
+    truth = -math.log(1e-4) - NORMAL_ENTROPY
+    assert auto(x, x + 1e-4 * rng.normal(size=3000)) == pytest.approx(truth, abs=0.07)
+
+
+def test_whole_numbers_without_ties_are_not_infinitely_precise(rng):
+    x = rng.choice(10**6, 1000, replace=False)
+    assert auto(x, x + rng.integers(10, size=1000)) == pytest.approx(math.log(10**5), abs=0.2)
+
+
 def test_exact_functions_share_one_score(rng):
     x = rng.normal(size=500)
     heavy = np.exp(20 * x)

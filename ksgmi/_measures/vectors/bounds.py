@@ -101,6 +101,9 @@ def contrasts(
     others = ((ratios.sum(axis=1) + ratios.sum(axis=2)) / (2 * n_others))[is_row]
     # The log is replaced by its tangent at 1 or above, so that a lucky small mean gains little.
     level = max(float(others.mean()), 1)
+    # Rows from a grid avoid each other. The true pairs tell what the mean should have been.
+    expected = float((highest / own.clip(highest)).mean())
+    others += max(expected - others.mean() - 2 * others.std() / math.sqrt(len(others)), 0)
     terms = np.empty(len(own))
     terms[blocks[is_row]] = np.log(own.clip(LEAST_RATIO, highest) / level) - others / level + 1
     return terms

@@ -14,7 +14,7 @@ from ..._data.arrays import Floats, Rows
 from ..conditional.condition import Condition
 from ..conditional.neighbourhoods import halve
 from .screening import Terms, related_columns
-from .variables import Variable, normal_scores, standardized, untied
+from .variables import Variable, normal_scores, standardized
 
 SMALLEST_BLOCK, LARGEST_BLOCK = 6, 16
 MOST_FITTED_CLOSELY = 4
@@ -24,7 +24,7 @@ def residuals(variable: Variable, condition: Condition) -> Variable:
     """Numbers less their trends, in units of their local spread. Classes stay as they are."""
     if variable.classes is not None or not variable.numbers.size:
         return variable
-    values = untied(variable.z_scores)
+    values = variable.unrounded
     # A trend may be additive in the values or in the ranks. The wrong choice leaves heavier tails.
     raw, ranked = (_errors(each, condition) for each in (values, normal_scores(values)))
     errors = np.where(_kurtosis(raw) <= _kurtosis(ranked) + 0.5, raw, ranked)

@@ -54,11 +54,17 @@ def entropies(points: Floats, theiler: int = 0) -> Entropies:
 
 
 def neighbour_entropy(column: Floats) -> float:
-    """Kozachenko and Leonenko's estimate for one column without ties."""
-    table = core.Table([column[:, None]], [], None, 1)
-    radii, digamma_terms = table.radii(Settings(scale=None), 1)
-    log_widths = np.log(2 * radii.clip(np.finfo(np.float64).tiny))
-    return digamma_terms + float(log_widths.mean()) + table.log_unit(0)
+    """Kozachenko and Leonenko's estimate for one column without ties, at k = 3.
+
+    That is too high on evenly spaced values, such as ranks, where a large k takes over.
+    """
+    table, estimates = core.Table([column[:, None]], [], None, 1), []
+    for k in 3, 2 * math.ceil(min(math.sqrt(len(column)) / 4, 25)):
+        radii, digamma_terms = table.radii(Settings(k=k, scale=None), 1)
+        log_widths = np.log(2 * radii.clip(np.finfo(np.float64).tiny))
+        estimates.append(digamma_terms + float(log_widths.mean()))
+    near, far = estimates
+    return (far if near - far > 4 / math.sqrt(len(column)) else near) + table.log_unit(0)
 
 
 def marginal_entropies(points: Floats) -> Floats:

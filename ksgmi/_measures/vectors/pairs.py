@@ -12,7 +12,7 @@ from ..._data.arrays import Floats, Levels
 from ..._runtime.backend import core
 from ..._runtime.options import Settings
 from .entropies import neighbour_entropy
-from .variables import Variable, affordable_rows, untied
+from .variables import Variable, affordable_rows
 
 # In nats: the least score that is looked into, and the least for a pair that is about monotone.
 SUBSTANTIAL, STRONG = 0.4, 1.0
@@ -55,7 +55,7 @@ def sharpened(x: Floats, y: Floats, score: float, theiler: int = 0) -> float:
     if not theiler:
         if min(n_values) == len(rows) and _is_one_line(pair):
             return EXACT
-        values = untied(pair.z_scores)
+        values = pair.unrounded
         rivals += [_through_residuals(*values.T), _through_residuals(*values.T[::-1])]
     return min(raised(score, max(rivals), 2 / math.sqrt(len(rows))), EXACT)
 

@@ -12,7 +12,7 @@ from .entropies import entropies
 from .features import ROWS_PER_FEATURE, Features
 from .pairs import BELOW_CEILING, EXACT, sharpened
 from .projections import Space, canonical_variates
-from .variables import Variable, standardized, untied
+from .variables import Variable, standardized
 from .views import MOST_DIRECTIONS, Side
 
 # Too high an h(y) would invent information, so y may hide no more than this in spikes or curves.
@@ -30,7 +30,7 @@ def residual_estimates(x: Variable, y: Variable, bound: float) -> Iterator[float
         if not 0 < target.variable.numbers.shape[1] < n / ROWS_PER_FEATURE:
             continue
         side = Side(source, target, rows)
-        response = Space(untied(target.variable.z_scores), rows)
+        response = Space(target.variable.unrounded, rows)
         for space in side.raw, side.curved:
             leverage = float(space.variances.sum()) / n
             if leverage > MOST_LEVERAGE:

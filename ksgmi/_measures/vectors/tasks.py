@@ -90,10 +90,12 @@ def _affordable(complete: NDArray[np.bool_], theiler: int, most: int) -> NDArray
 def _as_nats(evidence: Floats, n_rows: int) -> Floats:
     """As for pairs, weak evidence counts for the information of an equally significant correlation.
 
-    Strong evidence may count the same information in many columns, so it only keeps its order.
+    Strong evidence may count the same information in many columns, so it only keeps its order,
+    as does evidence below 0.
     """
     beyond = (evidence - WORTH_MODELLING).clip(0)
-    return np.asarray((evidence - beyond + np.log1p(beyond) - 1) / (2 * n_rows))
+    within = np.maximum(evidence - beyond, evidence.clip(max=0) / 100)
+    return np.asarray((within + np.log1p(beyond) - 1) / (2 * n_rows))
 
 
 def _blocks_of(

@@ -19,7 +19,7 @@ from .estimate import (
 from .features import MOST_LINEAR
 from .pairs import raised
 from .validation import standard_error
-from .variables import Variable, affordable_rows, untied
+from .variables import Variable, affordable_rows
 
 ROWS_PER_COLUMN = 4
 
@@ -59,7 +59,7 @@ def _modelled_total(numbers: Variable, theiler: int) -> float:
     n, d = numbers.numbers.shape
     if d < 2 or n < FEWEST_ROWS:
         return 0.0
-    points = untied(numbers.z_scores)
+    points = numbers.unrounded
     groups = np.array_split(points, math.ceil(d / MOST_LINEAR), axis=1)
     terms = np.sum([copula_terms(group, theiler) for group in groups], axis=0)
     bound = raised(0, float(terms.mean()), BOUND_MARGIN * standard_error(terms, theiler))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,20 @@ class Variable:
         return _scaled(values, "standard")
 
     @cached_property
+    def unrounded(self) -> Floats:
+        """Z-scores with a density. The noise that is added can only lose information."""
+        rng = generator()
+        spread = self.z_scores + FINEST_DETAIL * rng.normal(size=self.z_scores.shape)
+        for index, column in enumerate(self.z_scores.T):
+            distinct, levels = np.unique(column, return_inverse=True)
+            if len(distinct) == len(column):
+                width = np.ptp(column) * _decimal_step(np.sort(self.numbers[:, index]))
+                spread[:, index] += width * rng.uniform(-0.5, 0.5, len(column))
+            elif len(distinct) > 1:
+                spread[:, index] += spread_ties(distinct, levels, seed=index) - column
+        return spread
+
+    @cached_property
     def indicators(self) -> list[Floats]:
         """For each label column, whether each row is in each of its commoner classes."""
         blocks = []
@@ -169,11 +184,11 @@ def _scaled(columns: Floats, scale: Scale) -> Floats:
     return standardized(np.array([table.scaled(index) for index in range(table.n_columns)]).T)
 
 
-def untied(columns: Floats) -> Floats:
-    """Standardized columns with a density. The noise that is added can only lose information."""
-    spread = columns + FINEST_DETAIL * generator().normal(size=columns.shape)
-    for index, column in enumerate(columns.T):
-        distinct, levels = np.unique(column, return_inverse=True)
-        if 1 < len(distinct) < len(column):
-            spread[:, index] += spread_ties(distinct, levels, seed=index) - column
-    return spread
+def _decimal_step(column: Floats) -> float:
+    """The step of a decimal grid that ascending values lie on, over their range; else 0."""
+    largest = float(abs(column).max())
+    for factor in takewhile(lambda each: largest * each < 1e12, (10.0**p for p in range(10))):
+        whole = np.rint(column * factor)
+        if whole[-1] > whole[0] and abs(column * factor - whole).max() < 1e-3:
+            return float(np.gcd.reduce(np.diff(whole).astype(np.int64)) / (whole[-1] - whole[0]))
+    return 0.0
