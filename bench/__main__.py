@@ -30,6 +30,7 @@ SUITES = (
     "selection",
     "networks",
     "accuracy",
+    "vectors",
     "scale",
     "interrupts",
 )
