@@ -23,6 +23,7 @@ nav:
       - Estimator: docs/estimator.md
       - k="auto": docs/auto.md
       - auto.md
+      - Vectors: docs/vectors.md
       - Limits: docs/limits.md
       - Measurements: docs/measurements.md
       - Changelog: CHANGELOG.md

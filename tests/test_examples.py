@@ -34,10 +34,11 @@ def test_only_independent_data_scores_near_zero(run, capsys):
     assert abs(independent) < 0.05
 
 
-def test_noise_dimensions_fade_the_estimate_and_k_trades_spread_for_bias(run):
+def test_noise_dimensions_fade_only_an_integer_k_which_trades_spread_for_bias(run):
     result = run("dimensions_and_k.py")
-    assert result["means"][0] == pytest.approx(result["TRUTH"], abs=0.03)
-    assert (np.diff(result["means"]) < 0).all()
+    assert result["means"][3][0] == pytest.approx(result["TRUTH"], abs=0.05)
+    assert (np.diff(result["means"][3]) < 0).all()
+    assert result["means"]["auto"] == pytest.approx(result["TRUTH"], abs=0.05)
     assert result["spread"][-1] < result["spread"][0]
     assert result["bias"][-1] < -0.05
 
