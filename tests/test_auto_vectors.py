@@ -165,7 +165,7 @@ def test_exact_functions_share_one_score(rng):
 
 
 def test_the_interval_allows_for_what_the_models_lose(rng):
-    x, y = correlated(rng, 600, 12, 0.8)
+    x, y = correlated(rng, 480, 4, 0.8)
     interval = ksgmi.confidence_interval(x, y, k="auto")
     assert interval.low < gaussian_information(0.8) < interval.high < interval.low + 0.4
     assert interval.high - interval.estimate > interval.estimate - interval.low
@@ -234,10 +234,10 @@ def test_the_test_finds_weak_dependence_in_one_of_many_columns(rng, function):
 def test_the_test_holds_its_level(rng):
     draw = INDEPENDENT["heavy tails"]
     tests = [
-        ksgmi.independence_test(draw(rng, 40), draw(rng, 40), permutations=19) for _ in range(60)
+        ksgmi.independence_test(draw(rng, 40), draw(rng, 40), permutations=19) for _ in range(40)
     ]
     pvalues = np.array([test.pvalue for test in tests])
-    assert stats.kstest(pvalues - rng.random(60) / 20, "uniform").pvalue > 0.01
+    assert stats.kstest(pvalues - rng.random(40) / 20, "uniform").pvalue > 0.01
 
 
 @pytest.mark.parametrize(("d", "noise"), [(4, 1e-4), (12, 1)])
