@@ -38,9 +38,8 @@ BEYOND_DOUBT = 20
 # Between variables with more pairs of columns than this, the test can miss what a model finds.
 MOST_TESTED_PAIRS = 2**10
 MOST_TESTED_ROWS = 200_000
-MAPPED_ROWS = 2**22
-CACHED_CELLS = 2**14
-MOST_KEPT = 2**19
+# Bounds on memory: for permutations, for the columns of pairs, and for variables that are kept.
+MAPPED_ROWS, CACHED_CELLS, MOST_KEPT = 2**22, 2**14, 2**19
 
 
 def read_variable(table: Table, columns: Sequence[int], rows: NDArray[np.bool_]) -> Variable:
