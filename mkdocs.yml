@@ -12,7 +12,6 @@ nav:
       - Select features: docs/selection.md
       - Time series: docs/time-series.md
       - Networks: docs/networks.md
-      - Networks: docs/networks.md
       - scikit-learn: docs/sklearn.md
       - Plots: docs/plots.md
       - Large jobs: docs/scale.md
@@ -22,7 +21,6 @@ nav:
       - Inputs: docs/inputs.md
       - Estimator: docs/estimator.md
       - k="auto": docs/auto.md
-      - auto.md
       - Vectors: docs/vectors.md
       - Limits: docs/limits.md
       - Measurements: docs/measurements.md

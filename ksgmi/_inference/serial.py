@@ -55,7 +55,8 @@ def autocorrelations(dataset: Dataset, variable: Iterable[int], order: Rows | No
         far = np.square(apart).mean(axis=1) if order is None else 2 * signals.var(axis=1)
         near = np.square(np.diff(signals)).mean(axis=1)
         found.append(1 - np.divide(near, far, out=np.ones(2), where=far > 1e-9))
-    return np.asarray(np.abs(found).max(axis=0).clip(max=1))
+    by_chance = np.sqrt(4 * np.log(len(columns)) / table.n_rows)  # in the best of many columns
+    return np.asarray((np.abs(found).max(axis=0) - by_chance).clip(0, 1))
 
 
 def steps_per_row(first: Floats, second: Floats, n_rows: int) -> float:
