@@ -40,5 +40,5 @@ class LinkTest:
     ) -> tuple[float, Floats]:
         """The p-value, and the nats of the permutations."""
         null = pooled_null(self._dataset, self._job, self._evidence, rng, None)
-        settle([null], permutations, extrapolate=True)
+        settle([null], permutations, n_tests=1)
         return float(null.pvalues(self._evidence)[0]), null.nats

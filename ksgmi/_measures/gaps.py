@@ -39,6 +39,8 @@ def note_telling_gaps(dataset: Dataset, scored: Scored) -> None:
         chi_squared = np.square(sums[1:]).sum(axis=0) / (
             n_rows * shares * (1 - shares) + np.square(functions).max()
         )
+        if dataset.units:  # a unit's rows have their gaps together
+            chi_squared = chi_squared * min(units.count for units in dataset.units) / dataset.n_rows
         from_values = (1 - shares) * np.nan_to_num(scored.nats[features])
         is_telling = chi_squared > np.maximum(
             2 * len(functions) + BEYOND_CHANCE, 2 * n_rows * from_values
