@@ -29,7 +29,7 @@ ALPHA = 0.01
 def run(effort: Effort) -> Iterator[Table]:
     with threadpool_limits(1):
         yield transfer_networks(1 if effort.quick else 3)
-        yield pcmci(1 if effort.quick else 2)
+        yield pcmci(1, 2, 150) if effort.quick else pcmci(2, 4, 500)  # CMIknn: 20 minutes or more
         yield pc_skeletons(1 if effort.quick else 8)
 
 
@@ -96,7 +96,7 @@ def _compare(
     return table
 
 
-def pcmci(count: int) -> Table:
+def pcmci(count: int, n_nodes: int, n_steps: int) -> Table:
     def search(make_test: Callable[[], object], X: Array) -> Links:
         result = PCMCI(DataFrame(X), make_test()).run_pcmci(
             tau_min=1, tau_max=2, pc_alpha=0.05, alpha_level=ALPHA
@@ -108,8 +108,9 @@ def pcmci(count: int) -> Table:
         "CMIknn": partial(CMIknn, sig_blocklength=5, workers=1),
         "ksgmi": partial(TigramiteTest, n_threads=1),
     }
-    systems = [autoregressive(np.random.default_rng(seed), 4, 500, 4, 2) for seed in range(count)]
-    caption = "PCMCI on 4 nodes, 500 steps and lags 1 to 2"
+    rngs = map(np.random.default_rng, range(count))
+    systems = [autoregressive(rng, n_nodes, n_steps, n_nodes, 2) for rng in rngs]
+    caption = f"PCMCI on {n_nodes} nodes, {n_steps} steps and lags 1 to 2"
     return _compare(caption, {name: partial(search, t) for name, t in tests.items()}, systems, 50)
 
 
