@@ -80,6 +80,13 @@ def test_monotone_maps_and_the_names_of_labels_change_nothing(rng):
     assert auto(np.array(list("dacb"))[codes], y) == auto(np.array(list("abcd"))[codes], y)
 
 
+def test_small_classes_do_not_follow_a_sorted_target(rng):
+    X, y = rng.integers(200, size=(500, 30)).astype(str), np.sort(rng.normal(size=500))
+    for given in (None, rng.normal(size=500)):
+        assert ksgmi.mutual_info_scores(X, y, given=given, k="auto").mean() < 0.005
+    assert not len(ksgmi.select_features(X, y))
+
+
 def test_a_window_keeps_slow_series_from_looking_related(rng):
     pairs = [lfilter([1], [1, -0.95], rng.normal(size=(2, 2000))) for _ in range(20)]
     assert abs(np.mean([auto(*pair, theiler=40) for pair in pairs])) < 0.01

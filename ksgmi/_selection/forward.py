@@ -172,16 +172,27 @@ def select(
     else:
         stop_reason = f"no further gain is significant at alpha={alpha:g}"
     positions = np.array([pick.feature for pick in chosen], dtype=np.intp)
+    gains = np.array([pick.gain for pick in chosen], dtype=np.float64)
+    if method == "cmi" and settings.auto_k and scorer.dataset.arguments[1].labels:
+        gains = _within_entropy(gains, scorer)
     scores = settings.in_base(scorer.relevance)
     selection = FeatureSelection(
         features=names_of(dataset.arguments[0], positions),
-        gains=settings.in_base(np.array([pick.gain for pick in chosen], dtype=np.float64)),
+        gains=settings.in_base(gains),
         scores=scores[positions],
         criteria=np.array([pick.criterion for pick in chosen], dtype=np.str_),
         positions=positions,
         stop_reason=stop_reason,
     )
     return selection, scores
+
+
+def _within_entropy(gains: Floats, scorer: Scorer) -> Floats:
+    """Once classes are all but told apart, a regression's gains are only its own misfit."""
+    target = scorer.dataset.target
+    entropy = scorer.score([target[0]], against=target[0])[0] if len(target) == 1 else np.inf
+    left = entropy - (gains.cumsum() - gains)
+    return np.fmin(gains, left.clip(min=0))
 
 
 def pick_features(

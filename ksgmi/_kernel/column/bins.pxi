@@ -4,7 +4,7 @@
 # scores are the means of that normal z, and of its standardized magnitude, over the level's rows.
 # Labels are ranked by their frequency. Gaps score 0, and always have a bin of their own.
 #
-# Uses: arena, workers, ranking.
+# Uses: numbers, arena, workers, ranking.
 
 cdef enum:
     SCORE_UNIT = 4096
@@ -98,16 +98,20 @@ cdef const Bins* new_bins(const Column* column, Arena* arena, Worker* worker) no
 
 
 cdef const uint64_t* order_by_frequency(const Column* column, Arena* arena) noexcept nogil:
-    """A label's classes by size and then by first row, which is in the low half; else NULL."""
+    """A label's classes by size, each with its first row in the low half; NULL for numbers.
+
+    Classes of one size are in a random order: that of their rows would follow a sorted target.
+    """
     if not column.is_label or not column.level:
         return NULL
     cdef uint64_t* keys = <uint64_t*>allocate(arena, column.n_levels, sizeof(uint64_t))
     cdef Py_ssize_t level
+    cdef uint64_t row, size
     if keys:
         for level in range(column.n_levels):
-            keys[level] = (
-                <uint64_t>level_size(column, level) << 32 | column.order[column.level_start[level]]
-            )
+            row = column.order[column.level_start[level]]
+            size = min(level_size(column, level), 0xFFFF)
+            keys[level] = size << 48 | scramble(row + 1) >> 48 << 32 | row
         sort_keys(keys, column.n_levels, NULL)
     return keys
 

@@ -38,7 +38,9 @@ class Ranked:
         profile, levels = table.profile(column), table.levels(column)[rows]
         if profile.is_label:
             _, firsts, classes, sizes = np.unique(levels, True, True, True)
-            return cls(np.lexsort((firsts, -sizes)).argsort()[classes], True)
+            # Classes of one size are in a random order: that of their rows may follow a target.
+            lots = np.random.default_rng(0).permutation(len(firsts))[firsts.argsort().argsort()]
+            return cls(np.lexsort((lots, -sizes)).argsort()[classes], True)
         gaps = levels == profile.n_levels - 1
         has_gaps = profile.n_missing > table.n_rows - profile.n_present and gaps.any()
         return cls(levels, False, gaps if has_gaps else None)
