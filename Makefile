@@ -67,8 +67,10 @@ clean: ## Remove the environments, builds and caches
 	rm -rf $(VENV) build dist .cache .mesonpy-* .hypothesis .mypy_cache .pytest_cache .ruff_cache
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
+# Older versions of pip, such as Debian 12's, cannot pass on several build options.
 $(VENV)/%/bin/pip:
 	$(PYTHON) -m venv $(VENV)/$*
+	$@ --quiet --disable-pip-version-check install 'pip>=23.1'
 
 # The kernel is compiled once into a wheel that most targets share, and once for sanitize.
 $(VENV)/%/built: $(PACKAGE_FILES) $(BUILD_FILES) | $(VENV)/%/bin/pip
