@@ -298,17 +298,22 @@ cdef inline void find_radii(
     cdef const double* y = <const double*>strips.y
     cdef Py_ssize_t block, position, n_spans
     cdef Py_ssize_t[2 * N_CURSORS + 1] cursors
+    cdef Py_ssize_t[2] adjacent
     cdef Reals[2] query
     cdef Reals* x_radii = <Reals*>radii.x
     cdef Reals* y_radii = <Reals*>radii.y
     cdef Span span
     cdef unsigned active
+    cdef Reals bound
+    cdef bint has_runs = pair.x.largest_level > GRAIN  # strips of ties seldom reach each other
     start_cursors(&strips, segment.strip, cursors)
     for block in range((segment.end - segment.start + N_REALS - 1) // N_REALS):
         position = segment.start + block * N_REALS
         active = reals_at_most(reals_of(0), x_radii[block])
         if not active or shortlist.k > LONGEST_CHAIN and stopped(worker, 100.0 * shortlist.k):
             continue
+        if not has_runs:
+            find_adjacent(&strips, y, &segment, position, cursors, adjacent)
         reset_shortlist(best, shortlist, x_radii[block])
         span = start_search(best, shortlist, &query[0], x, y, position)
         if shortlist.k > OWN_BATCHES * BATCH:
@@ -320,12 +325,32 @@ cdef inline void find_radii(
         if defer_queries(pair, &segment, position, active, best[shortlist.k - 1], outcome):
             x_radii[block] = reals_of(-FAR)
             continue
+        if has_runs:
+            bound = best[shortlist.k - 1]
+            adjacent[0] = level_if_reached(&strips, &segment, position, -1, bound, cursors)
+            adjacent[1] = level_if_reached(&strips, &segment, position, 1, bound, cursors)
         n_spans = finish_search(
-            best, shortlist, &query[0], &strips, x, y, &segment, position, span, cursors, spans
+            best, shortlist, &query[0], &strips, x, y, &segment, position, span, adjacent, cursors,
+            spans,
         )
         x_radii[block] = y_radii[block] = best[shortlist.k - 1]
         if spans:
             measure_extents(x, y, position, spans, n_spans, x_radii + block, y_radii + block)
+
+
+cdef inline Py_ssize_t level_if_reached(
+    const Strips* strips, const Segment* segment, Py_ssize_t position, Py_ssize_t side, Reals bound,
+    Py_ssize_t* cursors,
+) noexcept nogil:
+    """`level_in_strip` for an adjacent strip, or 0 if it is out of reach."""
+    cdef const double* ascending = <const double*>strips.x_ascending
+    cdef Reals x = reals_at(<const double*>strips.x + position)
+    cdef Py_ssize_t strip = segment.strip + side
+    if not 0 <= strip < strips.n_strips:
+        return 0
+    if not at_most(gap_to_strip(strips, ascending, strip, side, x), bound):
+        return 0
+    return level_in_strip(strips, <const double*>strips.y, segment, position, side, cursors)
 
 
 cdef inline bint defer_queries(

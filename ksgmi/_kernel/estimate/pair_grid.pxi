@@ -86,6 +86,7 @@ cdef inline void find_grid_radii(
     cdef const int32_t* y = <const int32_t*>strips.y
     cdef Py_ssize_t position = segment.start
     cdef Py_ssize_t[2 * N_CURSORS + 1] cursors
+    cdef Py_ssize_t[2] adjacent
     cdef Ints[2] query
     cdef Ints far = ints_of(GRID_FAR), idle = ints_of(-GRID_FAR)
     cdef Span span
@@ -93,10 +94,12 @@ cdef inline void find_grid_radii(
     while position < segment.end:
         if shortlist.k > LONGEST_CHAIN and stopped(worker, 100.0 * shortlist.k):
             return
+        find_adjacent(&strips, y, segment, position, cursors, adjacent)
         reset_shortlist(best, shortlist, ints_pick(ints_at(y + position), far, far, idle))
         span = start_search(best, shortlist, &query[0], x, y, position)
         finish_search(
-            best, shortlist, &query[0], &strips, x, y, segment, position, span, cursors, NULL
+            best, shortlist, &query[0], &strips, x, y, segment, position, span, adjacent, cursors,
+            NULL,
         )
         (<Ints*>(radii + position - segment.start))[0] = best[shortlist.k - 1]
         position += N_INTS

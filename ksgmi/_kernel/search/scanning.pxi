@@ -115,59 +115,99 @@ cdef inline Py_ssize_t advance_cursor(
     return position + count_low_ones(passed)
 
 
+cdef inline Py_ssize_t level_in_strip(
+    const Strips* strips, const Coordinate* y, const Segment* segment, Py_ssize_t position,
+    Py_ssize_t steps, Py_ssize_t* cursors,
+) noexcept nogil:
+    """The first lane's position some strips away, such that the middle lane keeps its y."""
+    cdef Py_ssize_t n_lanes = sizeof(Reals) // sizeof(Coordinate), strip = segment.strip + steps
+    cdef Py_ssize_t middle = min(n_lanes, segment.end - position) // 2
+    cdef Py_ssize_t end = strip_end(strips, strip), slot = steps + N_CURSORS
+    cdef Coordinate target = y[position + middle]
+    if not 0 <= slot <= 2 * N_CURSORS:
+        return bisect(y, strip_start(strips, strip), end, <Coordinate>0, target) - middle
+    if Coordinate is double:
+        cursors[slot] = advance_cursor(y, cursors[slot], end, target, reals_of(target))
+    else:
+        cursors[slot] = advance_cursor(y, cursors[slot], end, target, ints_of(target))
+    return cursors[slot] - middle
+
+
+cdef inline void find_adjacent(
+    const Strips* strips, const Coordinate* y, const Segment* segment, Py_ssize_t position,
+    Py_ssize_t* cursors, Py_ssize_t* adjacent,
+) noexcept nogil:
+    """Write `level_in_strip` for the left and the right strip, or 0 where there is none.
+
+    Finding these ahead of a search spares its scans the wait.
+    """
+    adjacent[0] = adjacent[1] = 0
+    if segment.strip > 0:
+        adjacent[0] = level_in_strip(strips, y, segment, position, -1, cursors)
+    if segment.strip + 1 < strips.n_strips:
+        adjacent[1] = level_in_strip(strips, y, segment, position, 1, cursors)
+
+
 cdef inline Py_ssize_t finish_search(
     Lanes* best, Shortlist* shortlist, const Lanes* query, const Strips* strips,
     const Coordinate* x, const Coordinate* y, const Segment* segment, Py_ssize_t position,
-    Span span, Py_ssize_t* cursors, Span* spans,
+    Span span, const Py_ssize_t* adjacent, Py_ssize_t* cursors, Span* spans,
 ) noexcept nogil:
-    """Scan every row that may matter. List the spans scanned if asked; return their number."""
+    """Scan every row that may matter. List the spans scanned if asked; return their number.
+
+    `adjacent` is as from `find_adjacent`, and may have 0 for a strip that is out of reach too.
+    """
+    cdef Span left = start_side(best, shortlist, query, x, y, -1, adjacent[0])
+    cdef Span right = start_side(best, shortlist, query, x, y, 1, adjacent[1])
     cdef Lanes zero
     broadcast(&zero, <Coordinate>0)
     scan_strip(best, shortlist, query, x, y, 0, zero, &span, NO_LIMIT)
     if spans:
         spans[0] = span
-    cdef Py_ssize_t n_spans = scan_side(
-        best, shortlist, query, strips, x, y, segment, position, -1, cursors, spans, 1
-    )
-    n_spans = scan_side(
-        best, shortlist, query, strips, x, y, segment, position, 1, cursors, spans, n_spans
-    )
+    cdef Py_ssize_t n_spans = 1
+    if adjacent[0]:
+        n_spans = finish_side(
+            best, shortlist, query, strips, x, y, segment, position, -1, left, cursors, spans, 1
+        )
+    if adjacent[1]:
+        n_spans = finish_side(
+            best, shortlist, query, strips, x, y, segment, position, 1, right, cursors, spans,
+            n_spans,
+        )
     flush_pending(best, shortlist)
     return n_spans
 
 
-cdef inline Py_ssize_t scan_side(
+cdef inline Span start_side(
+    Lanes* best, Shortlist* shortlist, const Lanes* query, const Coordinate* x, const Coordinate* y,
+    Py_ssize_t side, Py_ssize_t level,
+) noexcept nogil:
+    """Scan the rows around a position in an adjacent strip, unless it is 0."""
+    cdef Py_ssize_t batch
+    cdef Span span = Span(level - OTHER_BATCHES * BATCH // 2, level - OTHER_BATCHES * BATCH // 2)
+    if level:
+        for batch in range(OTHER_BATCHES):
+            scan_batch(best, shortlist, query, x + span.high, y + span.high, side, 0)
+            span.high += BATCH
+    return span
+
+
+cdef inline Py_ssize_t finish_side(
     Lanes* best, Shortlist* shortlist, const Lanes* query, const Strips* strips,
     const Coordinate* x, const Coordinate* y, const Segment* segment, Py_ssize_t position,
-    Py_ssize_t side, Py_ssize_t* cursors, Span* spans, Py_ssize_t n_spans,
+    Py_ssize_t side, Span span, Py_ssize_t* cursors, Span* spans, Py_ssize_t n_spans,
 ) noexcept nogil:
-    cdef Py_ssize_t n_lanes = sizeof(Lanes) // sizeof(Coordinate)
-    cdef Py_ssize_t middle = min(n_lanes, segment.end - position) // 2
-    cdef Py_ssize_t steps = side, strip, beside, batch
-    cdef Coordinate target = y[position + middle]
-    cdef Lanes x_gap, targets
-    cdef Span span
-    broadcast(&targets, target)
+    """Widen the span in the adjacent strip, and scan those beyond it that are within reach."""
+    cdef Py_ssize_t steps = side
+    cdef Lanes x_gap
     while 0 <= segment.strip + steps < strips.n_strips:
-        strip = segment.strip + steps
-        x_gap = gap_to_strip(strips, <const Coordinate*>strips.x_ascending, strip, side, query[0])
-        if not at_most(x_gap, best[shortlist.k - 1]):
-            break
-        if steps * side <= N_CURSORS:
-            beside = advance_cursor(
-                y, cursors[steps + N_CURSORS], strip_end(strips, strip), target, targets
-            )
-            cursors[steps + N_CURSORS] = beside
-        else:
-            beside = bisect(
-                y, strip_start(strips, strip), strip_end(strips, strip), <Coordinate>0, target
-            )
-        span.low = span.high = beside - middle
-        if steps == side:
-            span.low = span.high = span.low - OTHER_BATCHES * BATCH // 2
-            for batch in range(OTHER_BATCHES):
-                scan_batch(best, shortlist, query, x + span.high, y + span.high, side, 0)
-                span.high += BATCH
+        x_gap = gap_to_strip(
+            strips, <const Coordinate*>strips.x_ascending, segment.strip + steps, side, query[0]
+        )
+        if steps != side:
+            if not at_most(x_gap, best[shortlist.k - 1]):
+                break
+            span.low = span.high = level_in_strip(strips, y, segment, position, steps, cursors)
         scan_strip(best, shortlist, query, x, y, side, x_gap, &span, NO_LIMIT)
         if spans:
             spans[n_spans] = span

@@ -127,7 +127,7 @@ cdef void build_strips(
     """
     cdef Arena* arena = &worker.scratch
     cdef Py_ssize_t margin = 2 * (sizeof(Reals) // sizeof(Coordinate) + BATCH)
-    cdef Py_ssize_t n = x.n, grain = 0 if whole_levels else GRAIN_BITS, strip, place, part
+    cdef Py_ssize_t n = x.n, grain = 0 if whole_levels else GRAIN_BITS, strip, place
     strips.margin, strips.x_ascending = margin, x_ascending
     width = (width + GRAIN - 1) & -GRAIN
     cut_strips(strips, x, y, x_ascending, y_ascending, width, whole_levels, arena)
@@ -159,15 +159,27 @@ cdef void build_strips(
         next_position[strip] = strip_start(strips, strip)
         pad(xs, ys, strip_start(strips, strip) - margin, margin, -beyond)
         pad(xs, ys, strip_end(strips, strip), margin, beyond)
-    parallel_for(count_strip_rows, &builder, n_parts - 1, 1.0 * n / n_parts, worker)
-    if failed(arena):
-        return
-    for part in range(1, n_parts):
-        for strip in range(strips.n_strips):
-            next_position[part * row_size + strip] += next_position[(part - 1) * row_size + strip]
-    parallel_for(fill_part, &builder, n_parts, 2.0 * n / n_parts, worker)
+    if strips.n_strips == 1 and n <= ROWS_PER_PART:  # the rows stay in y's order
+        gather(x.rank, y.order, n, strips.x_rank + margin)
+        memcpy(ys + margin, y_ascending, n * sizeof(Coordinate))
+    else:
+        deal_rows(&builder, worker)
     parallel_for(fill_x, strips, strips.n_segments, 0.5 * n / strips.n_segments, worker)
     arena.top = mark
+
+
+cdef void deal_rows(StripBuilder* builder, Worker* worker) noexcept nogil:
+    """Put each row's x-rank and y in its strip, given where the first part starts in each."""
+    cdef Py_ssize_t* positions = builder.next_position
+    cdef Py_ssize_t n_parts = builder.n_parts, row_size = builder.row_size, part, strip
+    cdef double rows_per_part = 1.0 * builder.x.n / n_parts
+    parallel_for(count_strip_rows, builder, n_parts - 1, rows_per_part, worker)
+    if failed(&worker.scratch):
+        return
+    for part in range(1, n_parts):
+        for strip in range(builder.strips.n_strips):
+            positions[part * row_size + strip] += positions[(part - 1) * row_size + strip]
+    parallel_for(fill_part, builder, n_parts, 2 * rows_per_part, worker)
 
 
 cdef void count_strip_rows(void* context, Py_ssize_t part, Worker* _worker) noexcept nogil:
