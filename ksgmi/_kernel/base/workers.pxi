@@ -20,6 +20,7 @@ cdef struct Worker:
     Arena cache  # holds `cached_scores`
     const void* cached_scores
     const void** small_grids  # in `store`, by their number of rows
+    const void** small_bins  # likewise, of columns without ties
     Py_ssize_t n_threads  # how many threads this worker may start
     Worker* team  # their workers, which start none
     bint polls  # only the calling thread can see Ctrl-C

@@ -38,6 +38,7 @@ cdef struct Bins:
     # They fit every column of `n` rows that has these levels by place.
     Py_ssize_t n, n_resolutions
     const int32_t* level
+    bint has_gap_level
     Coded* coded  # by place
     Resolution[MOST_HALVINGS + 1] resolutions  # coarsest first
     # In SCORE_UNIT. `slope` regresses the magnitude on the score, and `magnitude_variance` is left.
@@ -76,7 +77,10 @@ cdef inline int16_t to_score(double value) noexcept nogil:
 
 cdef inline bint fits(const Bins* bins, const Column* column) noexcept nogil:
     """Whether some bins, which may be NULL, describe a column's places."""
-    return bins != NULL and bins.n == column.n and bins.level == column.level
+    return (
+        bins != NULL and bins.n == column.n and bins.level == column.level
+        and bins.has_gap_level == column.has_gap_level
+    )
 
 
 cdef const Bins* new_bins(const Column* column, Arena* arena, Worker* worker) noexcept nogil:
@@ -91,6 +95,7 @@ cdef const Bins* new_bins(const Column* column, Arena* arena, Worker* worker) no
     if stopped(worker, 5.0 * n):
         return NULL
     bins.n, bins.level, bins.coded, bins.n_resolutions = n, column.level, coded, 0
+    bins.has_gap_level = column.has_gap_level
     cdef Py_ssize_t n_bins = code_levels(bins, column, order, depth, codes, starts), shift
     for shift in range(depth, -1, -1):
         add_resolution(bins, codes, starts, n_bins, shift, arena)

@@ -4,8 +4,9 @@
 
 cdef enum:
     JOINT = -1  # in place of a variable: all of them
-    # Pairs with gaps differ in their rows. Smaller grids are kept for the call: 12 MB at most.
-    SMALL_GRID_ROWS = 1000
+    # Pairs with gaps differ in their rows. Below this many, grids and bins are kept for the call:
+    # 20 MB at most.
+    KEPT_ROWS = 1000
 
 
 cdef struct Parameters:
@@ -201,16 +202,24 @@ cdef const Grid* grid_for(const Sample* sample, Worker* worker) noexcept nogil:
     cdef const NormalScores* scores = known_scores(sample, worker)
     if scores:
         return scores.grid
-    if sample.n >= SMALL_GRID_ROWS:
+    cdef const void** kept = keeping_place(&worker.small_grids, sample.n, worker)
+    if not kept:
         return new_grid(sample.n, NULL, &worker.scratch)
-    if not worker.small_grids:
-        worker.small_grids = <const void**>allocate(&worker.store, SMALL_GRID_ROWS, sizeof(void*))
-        if not worker.small_grids:
+    if not kept[0]:
+        kept[0] = new_grid(sample.n, NULL, &worker.store)
+    return <const Grid*>kept[0]
+
+
+cdef const void** keeping_place(const void*** by_rows, Py_ssize_t n, Worker* worker) noexcept nogil:
+    """The entry for n rows in one of a worker's lists, or NULL if n is too large to keep. O(1)."""
+    if n >= KEPT_ROWS:
+        return NULL
+    if not by_rows[0]:
+        by_rows[0] = <const void**>allocate(&worker.store, KEPT_ROWS, sizeof(void*))
+        if not by_rows[0]:
             return NULL
-        memset(worker.small_grids, 0, SMALL_GRID_ROWS * sizeof(void*))
-    if not worker.small_grids[sample.n]:
-        worker.small_grids[sample.n] = new_grid(sample.n, NULL, &worker.store)
-    return <const Grid*>worker.small_grids[sample.n]
+        memset(by_rows[0], 0, KEPT_ROWS * sizeof(void*))
+    return by_rows[0] + n
 
 
 cdef bint scale_columns(Sample* sample, Worker* worker) noexcept nogil:

@@ -38,10 +38,12 @@ cdef Combined combine_views(
     `known` has two entries: NULL, or bins that may still fit the column.
     """
     cdef Combined combined = Combined(1, NAN, 0)
+    cdef const Column* x = &sample.columns[0]
+    cdef const Column* y = &sample.columns[1]
     cdef CrossTable table
     if not (
-        start_axis(&table.x, &sample.columns[0], known[0], worker)
-        and start_axis(&table.y, &sample.columns[1], known[1], worker)
+        start_axis(&table.x, x, bins_for(x, known[0], NULL, worker), &worker.scratch)
+        and start_axis(&table.y, y, bins_for(y, known[1], table.x.bins, worker), &worker.scratch)
         and plan_grid(&table, &worker.scratch)
     ):
         return combined
@@ -60,12 +62,29 @@ cdef Combined combine_views(
     return combined
 
 
-cdef bint start_axis(
-    Axis* axis, const Column* column, const Bins* known, Worker* worker
+cdef const Bins* bins_for(
+    const Column* column, const Bins* known, const Bins* partner, Worker* worker
 ) noexcept nogil:
-    cdef Arena* arena = &worker.scratch
-    axis.bins = known if fits(known, column) else new_bins(column, arena, worker)
-    if not axis.bins:
+    """A column's bins. Without ties they depend only on the number of rows, and are shared."""
+    if fits(known, column):
+        return known
+    if column.level or column.has_gap_level:
+        return new_bins(column, &worker.scratch, worker)
+    if fits(partner, column):
+        return partner
+    cdef const void** kept = keeping_place(&worker.small_bins, column.n, worker)
+    if not kept:
+        return new_bins(column, &worker.scratch, worker)
+    if not kept[0]:
+        kept[0] = new_bins(column, &worker.store, worker)
+    return <const Bins*>kept[0]
+
+
+cdef bint start_axis(
+    Axis* axis, const Column* column, const Bins* bins, Arena* arena
+) noexcept nogil:
+    axis.bins = bins
+    if not bins:
         return False
     axis.rank, axis.grid_resolution = column.rank, axis.bins.n_resolutions - 1
     cdef Py_ssize_t n_bins = grid_side(axis)
@@ -113,20 +132,28 @@ cdef void count_rows(CrossTable* table, Worker* worker) noexcept nogil:
     cdef const Coded* y_coded = y.bins.coded
     cdef int32_t* cells = table.cells
     cdef int64_t scores = 0, x_magnitudes = 0, y_magnitudes = 0, magnitudes = 0
-    cdef Py_ssize_t n = x.bins.n, segment, row
-    cdef Coded a, b
+    cdef Py_ssize_t n = x.bins.n, segment, first, count, row
+    cdef Coded[SEGMENT] a, b
+    cdef int32_t[SEGMENT] cell
     for segment in range(count_segments(n)):
         if stopped(worker, 10.0 * SEGMENT):
             return
-        for row in range(segment * SEGMENT, min((segment + 1) * SEGMENT, n)):
-            a, b = x_coded[x.rank[row]], y_coded[y.rank[row]]
-            scores += <int64_t>a.score * b.score
-            y_magnitudes += <int64_t>a.score * b.magnitude
-            x_magnitudes += <int64_t>a.magnitude * b.score
-            magnitudes += <int64_t>a.magnitude * b.magnitude
-            x.totals[a.bin + 1] += b.score
-            y.totals[b.bin + 1] += a.score
-            cells[x.cell_offset[a.bin] + y.cell_offset[b.bin]] += 1
+        first = segment * SEGMENT
+        count = min(<Py_ssize_t>SEGMENT, n - first)
+        for row in range(count):
+            a[row], b[row] = x_coded[x.rank[first + row]], y_coded[y.rank[first + row]]
+        for row in range(count):
+            scores += <int32_t>a[row].score * b[row].score
+            y_magnitudes += <int32_t>a[row].score * b[row].magnitude
+            x_magnitudes += <int32_t>a[row].magnitude * b[row].score
+            magnitudes += <int32_t>a[row].magnitude * b[row].magnitude
+        for row in range(count):
+            cell[row] = x.cell_offset[a[row].bin] + y.cell_offset[b[row].bin]
+        # Apart from the look-ups, so that no addition waits for another's address.
+        for row in range(count):
+            x.totals[a[row].bin + 1] += b[row].score
+            y.totals[b[row].bin + 1] += a[row].score
+            cells[cell[row]] += 1
     table.products = [scores, y_magnitudes, x_magnitudes, magnitudes]
 
 
@@ -241,8 +268,9 @@ cdef void add_grids(Combined* combined, CrossTable* table, double steps) noexcep
     cdef const Resolution* across
     cdef const Resolution* down
     for first in range(x.grid_resolution + 1):
+        across = x.bins.resolutions + first
         for second in range(y.grid_resolution + 1):
-            across, down = &x.bins.resolutions[first], &y.bins.resolutions[second]
+            down = y.bins.resolutions + second
             g = 2.0 / XLOGX_UNIT / steps * (
                 total_over_cells(table, across, down) + xlogx(n)
                 - across.total_xlogx - down.total_xlogx
