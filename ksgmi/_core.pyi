@@ -128,8 +128,11 @@ def combine_given_views(
     The first view is the monotone one. `fine` holds the tasks' nearest-neighbour estimates.
     """
 
-def tied_levels(table: Table) -> dict[int, tuple[int, int]]:
-    """The number of values, and a checksum, of each column that varies and has over 1% of ties."""
+def tied_columns(table: Table, columns: Sequence[int]) -> dict[int, int]:
+    """The places in `columns` of those that vary and have over 1% of ties, and their value counts.
+
+    They come finest first, and in an order that depends on their contents alone.
+    """
 
 def group_rows(table: Table, columns: ArrayLike) -> NDArray[np.int32]:
     """Number the rows' combinations of values in some columns, in the order of the last column."""
@@ -141,11 +144,19 @@ def count_repeats(table: Table, columns: ArrayLike, largest: int) -> tuple[int, 
     """
 
 def compare_ties(
-    keys: Table, key_columns: ArrayLike, table: Table, columns: ArrayLike, most: int
+    groups: NDArray[np.int32], table: Table, columns: ArrayLike
 ) -> NDArray[np.float64]:
-    """Compare rows that tie in a key with rows that are adjacent in it, on up to `most` pairs.
+    """Compare a sample of pairs of rows from one group with pairs from adjacent groups.
 
-    The result has shape (keys, columns, 3), and is zero for a key against itself. It holds the
-    share of tied pairs that are equal in the column beyond those among adjacent pairs; the z-score
-    of that excess; and the z-score of tied pairs being closer in the column than adjacent ones.
+    For each column the result holds: the share of the first pairs that are equal in it, beyond
+    those among the others; the z-score of that excess; and the z-score of their being closer in it.
+    """
+
+def telling_columns(
+    table: Table, keys: list[int], columns: Sequence[int], significant: float
+) -> list[int]:
+    """Those of `keys`, which are places in `columns`, whose ties tell about the other columns.
+
+    Either a z-score of `compare_ties` is `significant`, or tied rows are equal throughout. Of many
+    keys, only an evenly spread sample is tried.
     """

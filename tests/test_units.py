@@ -1,6 +1,7 @@
 """Rows that belong together count as one, and rows that are equal by chance all stay."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,16 @@ def _per_depth(rng, n, d):
     return np.log1p(1e4 * rng.poisson(size / 2, (n, d)) / (1 + rng.poisson(300 * size)))
 
 
+def _per_total(rng, n, d):
+    counts = rng.poisson(np.exp(rng.normal(size=(n, 1)) / 2 + rng.normal(size=3 * d)) / 2)
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+
+def _circle(rng, n, d):
+    angle = rng.integers(40 * d * d, size=n) / 20
+    return np.c_[np.sin(angle), np.cos(angle)]
+
+
 def _waves(rng, n, d):
     x = (2 * rng.normal(size=n)).round(2)
     return np.c_[np.sin(x), x, np.cos(x), np.exp(x), x**3][:, :d]
@@ -56,6 +67,12 @@ NATURAL = TIED | {
     "heaped prices": _prices,
     "ratios of counts": _ratios,
     "counts per depth": _per_depth,
+    "counts per their own total": _per_total,
+    "sine and cosine": _circle,
+    "price and its band": lambda rng, n, d: np.c_[price := _prices(rng, n, 1), price > 20],
+    "related answers": lambda rng, n, d: (
+        (3 + 1.3 * gaussian(rng, n, 4 * d, 0.8)).round().clip(1, 5)
+    ),
     "functions of a rounded column": _waves,
     "calendar": _calendar,
     "orders": _orders,
@@ -298,6 +315,26 @@ def test_one_column_of_round_numbers_is_kept_and_told(rng):
     code, y = rng.integers(0, 10**6, 300)[key], rng.normal(size=300)[key] + rng.normal(size=5000)
     with pytest.warns(ksgmi.DataWarning, match="rounding explains in: x. If they are copies"):
         assert ksgmi.mutual_info(code, y) == ksgmi.mutual_info(code, y, duplicates="keep")
+
+
+def test_a_coarse_column_against_a_label_of_its_unit_is_told(rng):
+    key = rng.integers(0, 300, 5000)
+    x, label = rng.normal(size=300).round(2)[key], rng.integers(0, 2, 300)[key]
+    with pytest.warns(ksgmi.DataWarning, match="rounding explains in: x"):
+        ksgmi.mutual_info(x, label)
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_key_tells_nothing_about_a_trait_of_other_units(rng, is_named):
+    key = rng.integers(0, 300, 3000)
+    cause, noise = rng.normal(size=(2, 300))
+    X = {"key": np.char.add("id", key.astype(str)), "cause": cause[key], "noise": noise[key]}
+    X["amount"], y = rng.normal(size=3000), coin(rng, cause)[key]
+    options = {"groups": key} if is_named else {}
+    with nullcontext() if is_named else pytest.warns(ksgmi.DataWarning, match="300 units"):
+        assert ksgmi.mutual_info_scores(X, y, **options)[0] == 0
+        assert ksgmi.rank_features(X, y, **options).features[0] == "cause"
+        assert list(ksgmi.select_features(X, y, **options).features) == ["cause"]
 
 
 def test_a_forward_filled_series_keeps_its_rows(rng):

@@ -13,7 +13,7 @@ from .. import _input
 from .._input import Columns
 from .._runtime.backend import core
 from .._runtime.options import Settings
-from .arrays import Rows, Tasks
+from .arrays import Levels, Rows, Tasks
 from .messages import note_about
 from .missing_codes import note_missing_codes
 from .units import Units, mean_of_draws, named_units
@@ -303,6 +303,13 @@ def require_rows(dataset: Dataset, subject: str) -> None:
             f"k={k} with theiler={theiler} needs more than {k + 2 * theiler} rows, "
             f"but {subject} {n_rows}"
         )
+
+
+def first_rows(dataset: Dataset, records: Levels) -> Dataset:
+    """Only the first of the rows that share each number."""
+    dataset = dataset.with_rows(np.sort(np.unique(records, return_index=True)[1]))
+    require_rows(dataset, "without its repeated rows, the data has")
+    return dataset
 
 
 def columns_in(tasks: Tasks) -> Ascending:

@@ -1,30 +1,38 @@
-# Counts of equal values, from which `_data/finding.py` tells which rows belong together.
+# Counts of equal values, from which `_data/copies` tells which rows belong together.
 # The functions are described in `_core.pyi`.
 
 cdef enum:
     TIED_PERCENT = 1
     CHECKED_ROWS = 32
+    MOST_STARTS = 24
+    FEWEST_PAIRS = 64
+    MOST_PAIRS = 2048
 
 
 cdef inline Py_ssize_t level_of(const Column* column, Py_ssize_t row) noexcept nogil:
     return level_at(column, column.rank[row])
 
 
-def tied_levels(Table table):
-    cdef Py_ssize_t index, n_values, n_present, row
+cdef Py_ssize_t tied_values(const Column* column) noexcept nogil:
+    """The number of a column's values, or 0 if it is constant or has hardly any ties."""
+    cdef Py_ssize_t n_values = column.n_levels - column.has_gap_level, n = count_values(column)
+    cdef bint varies = n_values > 1 or n < column.n_rows
+    return n_values if varies and 100 * (n - n_values) > TIED_PERCENT * n else 0
+
+
+def tied_columns(Table table, columns):
+    cdef const Column* column
+    cdef Py_ssize_t row, place
     cdef uint64_t checksum
-    cdef Column* column
-    counts = {}
-    for index in range(table.n_columns):
-        column = &table.columns[index]
-        n_values, n_present = column.n_levels - column.has_gap_level, count_values(column)
-        varies = n_values > 1 or n_present < column.n_rows
-        if varies and 100 * (n_present - n_values) > TIED_PERCENT * n_present:
-            checksum = 0
+    tied = []
+    for place, index in enumerate(columns):
+        column, checksum = table.column(index), 0
+        if tied_values(column):
             for row in range(0, column.n_rows, column.n_rows // CHECKED_ROWS + 1):
                 checksum = scramble(checksum + level_of(column, row))
-            counts[index] = n_values, checksum
-    return counts
+            tied.append((tied_values(column), checksum, place))
+    tied.sort(reverse=True)
+    return {place: n_values for n_values, _, place in tied}
 
 
 cdef Partition equal_rows(Table table, columns, Py_ssize_t most, Call call) except *:
@@ -83,16 +91,16 @@ cdef struct Triple:
     int32_t row, tied, adjacent
 
 
-cdef Py_ssize_t draw_triples(const Column* key, Py_ssize_t most, Triple* triples) noexcept nogil:
+cdef Py_ssize_t draw_triples(
+    const int32_t* order, const int32_t* start, Py_ssize_t n_values, Py_ssize_t most,
+    Triple* triples,
+) noexcept nogil:
     """Rows, each with one of the same level and one of a level next to it. Returns how many.
 
-    All repeated levels get a like share, so that one common value, such as zero, has little say.
+    `order` lists the rows by level, and `start` where each level starts in it. All repeated levels
+    get a like share, so that one common value, such as zero, has little say.
     """
     cdef Py_ssize_t n_repeated = 0, largest = 0, count = 0, seen = 0, level, size, place
-    cdef Py_ssize_t n_values = key.n_levels - key.has_gap_level
-    cdef const int32_t* start = key.level_start
-    if not key.level or n_values < 2:
-        return 0
     for level in range(n_values):
         size = start[level + 1] - start[level]
         n_repeated += size > 1
@@ -114,9 +122,9 @@ cdef Py_ssize_t draw_triples(const Column* key, Py_ssize_t most, Triple* triples
             bits = random_bits(0, place)
             other = level + 1 if not level or (bits & 1 and level + 1 < n_values) else level - 1
             triples[count] = Triple(
-                key.order[place],
-                key.order[place + 1 + random_below(bits, end - place - 1)],
-                key.order[start[other] + random_below(bits >> 32, start[other + 1] - start[other])],
+                order[place],
+                order[place + 1 + random_below(bits, end - place - 1)],
+                order[start[other] + random_below(bits >> 32, start[other + 1] - start[other])],
             )
             count += 1
     return count
@@ -143,26 +151,56 @@ cdef void compare_column(
     results[2] = results[1] if column.is_label else (closer - farther) / sqrt(closer + farther + 1)
 
 
-def compare_ties(Table keys, key_columns, Table table, columns, Py_ssize_t most):
-    if keys.n_rows != table.n_rows or most < 1:
-        raise ValueError("the tables differ in their rows, or no rows are to be compared")
+def compare_ties(const int32_t[::1] groups, Table table, columns):
+    cdef Py_ssize_t n = table.n_rows, row, count, place
+    cdef int32_t[::1] ends = np.bincount(groups).cumsum(dtype=np.int32)
+    if len(groups) != n:
+        raise ValueError("there must be one group for each row")
     cdef Call call = Call(1)
-    cdef Py_ssize_t n_columns = len(columns), count, index
-    cdef cnp.ndarray positions = checked_indices(columns, 1, n_columns, table.n_columns)
-    cdef cnp.ndarray results = np.zeros((len(key_columns), n_columns, 3))
-    cdef double* result = <double*>results.data
-    cdef Triple* triples = <Triple*>allocate(&call.lead.store, 2 * most, sizeof(Triple))
+    cdef int32_t* order = new_ints(&call.lead.store, n)
+    cdef int32_t* start = new_ints(&call.lead.store, len(ends) + 1)
+    cdef Triple* triples = <Triple*>allocate(&call.lead.store, 2 * MOST_PAIRS, sizeof(Triple))
+    cdef double[:, ::1] results = np.zeros((len(columns), 3))
+    call.check()
+    memcpy(start, &ends[0], len(ends) * sizeof(int32_t))
+    start[len(ends)] = n
+    for row in range(n - 1, -1, -1):
+        start[groups[row]] -= 1
+        order[start[groups[row]]] = row
+    count = draw_triples(order, start, len(ends), MOST_PAIRS, triples)
+    for place, index in enumerate(columns if count else ()):
+        compare_column(table.column(index), triples, count, &results[place, 0])
+    return np.asarray(results)
+
+
+def telling_columns(Table table, list keys, columns, double significant):
+    keys = keys[::len(keys) // MOST_STARTS + 1]
+    cdef Call call = Call(1)
+    cdef Py_ssize_t most = table.n_rows // (2 * len(keys) + 1), n_columns = len(columns), count
+    cdef Triple* triples = <Triple*>allocate(&call.lead.store, 2 * MOST_PAIRS, sizeof(Triple))
     cdef const Column* key
     cdef const Column* column
+    cdef double[3] result
+    cdef bint determines_all, is_telling
     call.check()
-    for key_column in key_columns:
-        key = keys.column(key_column)
+    most, telling = min(max(most, FEWEST_PAIRS), MOST_PAIRS), []
+    for place in keys:
+        key = table.column(columns[place])
+        if not key.level:
+            continue
+        count = draw_triples(
+            key.order, key.level_start, key.n_levels - key.has_gap_level, most, triples
+        )
+        determines_all, is_telling = count > 0, False
+        for index in columns if count else ():
+            column = table.column(index)
+            if column != key and not is_telling:
+                compare_column(column, triples, count, result)
+                determines_all &= result[0] == 1
+                is_telling = max(result[1], result[2]) > significant
         with nogil:
-            count = draw_triples(key, most, triples)
-            for index in range(n_columns if count else 0):
-                column = &table.columns[(<int32_t*>positions.data)[index]]
-                if column != key and not stopped(&call.lead, 10.0 * count):
-                    compare_column(column, triples, count, result + 3 * index)
+            stopped(&call.lead, 10.0 * count * n_columns)
         call.check()
-        result += 3 * n_columns
-    return results
+        if is_telling or determines_all:
+            telling.append(place)
+    return telling

@@ -211,6 +211,10 @@ def _score_by_unit(dataset: Dataset, job: Job) -> Scored:
             evidence[touched] = mean_of_draws([draw.evidence for draw in draws])
             n_rows[touched] = draws[0].n_rows
             is_left &= ~touched
+    if (failed := ~is_left & np.isnan(nats)).any():
+        # With one row per unit, a key is a label seen once, which tells nothing about other units.
+        failed[failed] = ~np.isnan(join(run(plain, [job.part(failed)])).nats)
+        nats[failed] = evidence[failed] = 0
     if is_left.any():
         _, nats[is_left], n_rows[is_left], evidence[is_left] = join(run(plain, [job.part(is_left)]))
     return Scored(job.tasks, nats, n_rows, evidence)

@@ -1,0 +1,252 @@
+"""The search for keys: sets of columns in which rows are equal more often than chance explains.
+
+Keys grow from one column, by adding those in which rows that tie so far agree more often than
+adjacent rows do. Most data shows no such agreement, and costs one look at a few rows.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._runtime.backend import core
+from ..arrays import Floats, Levels, Rows, joint_levels
+from ..dataset import Ascending, Dataset, as_array
+from ..units import Units
+from .near_misses import COPIED, DOUBTFUL, FEWEST_REPEATED, Field, chance_of_repeats, is_continuous
+
+MANY_VALUES = 30
+"""A column with fewer values names classes, and so do fewer distinct rows."""
+FEW_VALUES = 10
+"""A column with up to this many may be an outcome. One with more that agrees is derived."""
+SIGNIFICANT = 4.0
+# Shares of the tied pairs that are equal in a column: it is constant within units, or in part.
+CONSTANT, PARTLY = 0.75, 0.15
+# Units that span at most half the tied columns must repeat this share of the rows.
+LEAST_PARTIAL_SHARE = 0.2
+# A shared zero or limit has this many times the rows of the usual unit.
+OUTSIZE = 5
+MOST_STEPS = 6
+
+
+class Copies(NamedTuple):
+    units: Units
+    is_certain: bool
+    is_exact: bool = False
+    """Whether the rows of each unit are equal in every column."""
+
+
+class Agreement(NamedTuple):
+    """For each column, how rows that tie in a key compare with adjacent ones."""
+
+    share: Floats
+    """The excess share of the tied pairs that are equal, or 0 if that is not significant."""
+    is_closer: NDArray[np.bool_]
+
+
+class KeySearch:
+    """A search among some of a dataset's columns, which are known by their places among those."""
+
+    def __init__(self, dataset: Dataset, columns: Ascending) -> None:
+        self.dataset, self.columns = dataset, columns
+        self.table, positions = dataset.table_for(as_array(columns))
+        self.positions: list[int] = positions.tolist()
+        self.n_levels = core.tied_columns(self.table, self.positions)
+        """Of the tied columns, finest first. The order of the caller's columns changes nothing."""
+        self.tried: set[frozenset[int]] = set()
+
+    def has_equal_rows(self) -> bool:
+        return core.count_repeats(self.table, self.positions, 2)[0] > 0
+
+    def copies(self, among: NDArray[np.bool_] | None = None) -> Iterator[Copies]:
+        """Units that touch different columns. `among` marks the dataset's columns to start from.
+
+        Keys start from single columns of many values, then from all the tied columns that are in no
+        unit yet, and then from those of few values.
+        """
+        left = [place for place in self.n_levels if among is None or among[self.columns[place]]]
+        fine = [place for place in left if self.n_levels[place] >= MANY_VALUES]
+        starts = core.telling_columns(self.table, fine, self.positions, SIGNIFICANT)
+        while starts:
+            key = [starts.pop(0)]
+            agreement = self._agreement(key, self._group(key))
+            if found := self._grow(key, agreement) or self._round_numbers(key[0], agreement):
+                left = self._outside(found, left)
+                yield found
+            # The columns that agree with this one would lead to the same key.
+            starts = [place for place in starts if place in left and not agreement.share[place]]
+        for most_values in (math.inf, MANY_VALUES) if fine else (math.inf,):
+            key = [place for place in left if self.n_levels[place] < most_values]
+            if self._may_be_key(key) and (found := self._grow(self._without_stray_columns(key))):
+                left = self._outside(found, left)
+                yield found
+
+    def _outside(self, found: Copies, places: list[int]) -> list[int]:
+        touches = found.units.touches & found.is_certain
+        return [place for place in places if not touches[self.columns[place]]]
+
+    def _may_be_key(self, key: list[int]) -> bool:
+        """Whether rows repeat far more often than they would if the columns were independent."""
+        if len(key) < 2 or frozenset(key) in self.tried:
+            return False
+        positions = [self.positions[place] for place in key]
+        observed, expected = core.count_repeats(self.table, positions, FEWEST_REPEATED)
+        return observed >= FEWEST_REPEATED and expected < COPIED * observed
+
+    def _without_stray_columns(self, block: list[int]) -> list[int]:
+        """Leave out columns that alone split many records, as an outcome splits a customer."""
+        first = _one_row_each(self._group(block))
+        factors = np.random.default_rng(0).integers(2**63, size=len(block), dtype=np.int64) | 1
+        terms = [self._levels(place)[first] * f for place, f in zip(block, factors, strict=True)]
+        hashes = sum(terms)
+        merged = np.array([np.count_nonzero(np.diff(np.sort(hashes - t)) == 0) for t in terms])
+        limit = 4 * np.median(merged) + 0.02 * len(first)
+        return [place for place, count in zip(block, merged, strict=True) if count <= limit]
+
+    def _grow(self, key: list[int], agreement: Agreement | None = None) -> Copies | None:
+        """Add columns until the key's repeats are beyond chance, or none is left to add."""
+        doubtful = None
+        for _ in range(MOST_STEPS):
+            if frozenset(key) in self.tried:
+                break
+            self.tried.add(frozenset(key))
+            groups = self._group(key)
+            sizes = np.bincount(groups)
+            is_enough = np.count_nonzero(sizes > 1) >= FEWEST_REPEATED
+            if not (is_enough and MANY_VALUES <= len(sizes) <= 0.99 * len(groups)):
+                break
+            if len(key) > 1 or agreement is None:
+                agreement = self._agreement(key, groups)
+            share = agreement.share
+            if not self._matters(sizes, len(key) + int(np.count_nonzero(share))):
+                break
+            # A column of many values that agrees in part is the unit's. A class may be an outcome.
+            shares = {place: share[place] for place in self.n_levels if share[place]}
+            fine = [place for place in shares if self.n_levels[place] >= MANY_VALUES]
+            least = min(max([PARTLY, *share[fine]]), CONSTANT)
+            if joins := [p for p in shares if share[p] >= (least if p in fine else 1)]:
+                key = key + joins
+                continue
+            chance, found = self._judge(key, groups, agreement)
+            if found and found.is_certain:
+                return found
+            doubtful = found or doubtful
+            # A column of the unit agrees in about all the pairs that are not due to chance.
+            if max(shares.values(), default=0) <= max(CONSTANT * (1 - chance), 0):
+                break
+            key = [*key, next(p for p in shares if share[p] >= CONSTANT * max(shares.values()))]
+        return doubtful
+
+    def _judge(
+        self, key: list[int], groups: NDArray[np.int32], agreement: Agreement
+    ) -> tuple[float, Copies | None]:
+        """The share of a key's repeats that chance explains, and its units if that is small."""
+        sizes, first = np.bincount(groups), _one_row_each(groups)
+        fields = [self._field(place, first) for place in self.n_levels if place in key]
+        chance, is_curve = chance_of_repeats(fields, sizes)
+        are_several = sum(field.values is not None for field in fields) > 1
+        if chance >= (DOUBTFUL if are_several and not is_curve else COPIED):
+            return chance, None
+        if not is_curve:
+            return chance, self._as_copies(key, groups, chance)
+        # In effect this is one column, whose irregular steps may go unseen. So more is asked of it.
+        if (are_several or np.count_nonzero(sizes > 1) >= MANY_VALUES) and _is_continuum(fields):
+            found = self._as_copies(key, groups, chance)
+            # Its copies do no harm unless ties tell more than nearness does.
+            if found and (found.units.touches.all() or agreement.is_closer.any()):
+                return chance, found
+        return chance, None
+
+    def _round_numbers(self, place: int, agreement: Agreement) -> Copies | None:
+        """One column whose values all repeat, yet leave gaps in their grid: copies, or codes."""
+        numbers = [other for other, count in self.n_levels.items() if count > FEW_VALUES]
+        is_derived = (agreement.share[numbers] > PARTLY).any()
+        if is_derived or not agreement.is_closer.any():
+            return None
+        groups = self._group([place])
+        sizes, field = np.bincount(groups), self._field(place, _one_row_each(groups))
+        if field.values is None or np.mean(sizes > 1) < 0.9:
+            return None
+        if chance_of_repeats([field], sizes).share >= 2 * COPIED:
+            return None
+        return Copies(
+            Units(groups, np.arange(self.dataset.n_columns) == self.columns[place]), False
+        )
+
+    def _as_copies(self, key: list[int], groups: NDArray[np.int32], chance: float) -> Copies | None:
+        """The units of a key, with all the columns of the dataset that are constant in them."""
+        dataset = self.dataset
+        finest: Levels = groups
+        touches = np.zeros(dataset.n_columns, dtype=bool)
+        for selection in dataset.split(range(dataset.n_columns)):
+            table, positions = dataset.table_for(as_array(selection))
+            touches[selection] = constant = (
+                core.compare_ties(groups, table, positions)[:, 0] > CONSTANT
+            )
+            if constant.any():
+                finest = joint_levels(finest, core.group_rows(table, positions[constant]))
+        if not self._matters(np.bincount(groups), int(touches[self.columns].sum())):
+            return None
+        # Merging two units does little harm, but splitting one by an outcome does much.
+        is_exact = finest.max() <= (1.02 + chance / 2) * groups.max()
+        units = Units(self._without_blanks(key, finest if is_exact else groups), touches)
+        return Copies(units, chance < COPIED, bool(is_exact and touches.all()))
+
+    def _matters(self, sizes: Rows, n_columns: int) -> bool:
+        """Whether repeats span most of the tied columns, or many rows besides a shared zero."""
+        if 2 * n_columns > len(self.n_levels):
+            return True
+        return bool(sizes.sum() - sizes.max() - len(sizes) >= LEAST_PARTIAL_SHARE * sizes.sum())
+
+    def _without_blanks(self, key: list[int], groups: Levels) -> Levels:
+        """Set apart again the many rows that share nothing but zeros, gaps and limits."""
+        sizes = np.bincount(groups)
+        is_blank = sizes > OUTSIZE * np.median(sizes[sizes > 1])
+        for place in key if is_blank.any() else ():
+            values = self.table.values(self.positions[place])[_one_row_each(groups)]
+            blanks = [0.0]
+            if self.n_levels[place] >= MANY_VALUES:
+                blanks += np.nanmin(values), np.nanmax(values)
+            is_blank &= np.isnan(values) | np.isin(values, blanks)
+        apart = np.where(is_blank[groups], np.arange(len(groups)), 0)
+        return joint_levels(groups, apart) if is_blank.any() else groups
+
+    def _field(self, place: int, rows: Rows) -> Field:
+        position = self.positions[place]
+        profile, values = self.table.profile(position), None
+        if profile.n_levels >= min(MANY_VALUES, len(rows) / 3) and not profile.is_label:
+            values = self.table.values(position)[rows].astype(np.float64)
+        return Field(self._levels(place)[rows], values, profile.n_levels)
+
+    def _agreement(self, key: list[int], groups: NDArray[np.int32]) -> Agreement:
+        results = core.compare_ties(groups, self.table, self.positions)
+        results[key] = 0
+        share, equal_z, closer_z = results.T
+        # Fewer pairs will do if nearly all agree.
+        agrees = equal_z > np.where(share > CONSTANT, SIGNIFICANT - 1, SIGNIFICANT)
+        return Agreement(np.where(agrees, share, 0), closer_z > SIGNIFICANT)
+
+    def _group(self, key: list[int]) -> NDArray[np.int32]:
+        return core.group_rows(self.table, [self.positions[place] for place in key])
+
+    def _levels(self, place: int) -> Levels:
+        return self.table.levels(self.positions[place]) + 1
+
+
+def _is_continuum(fields: list[Field]) -> bool:
+    """Whether the columns of numbers are continuous, and rise or fall together."""
+    numbers = [(field.levels, field.values) for field in fields if field.values is not None]
+    return all(
+        is_continuous(values) and abs(np.corrcoef(levels, numbers[0][0])[0, 1]) > 0.9
+        for levels, values in numbers
+    )
+
+
+def _one_row_each(groups: Levels) -> Rows:
+    rows = np.empty(groups.max() + 1, dtype=np.intp)
+    rows[groups] = np.arange(len(groups))
+    return rows
