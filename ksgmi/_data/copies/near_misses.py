@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,12 @@ COPIED, DOUBTFUL = 0.25, 0.4
 """The shares of the repeats that chance may explain: for units, and for a warning."""
 FEWEST_REPEATED = 8
 # Values are close if up to this many times √records lie between them: a step of a square grid.
-CLOSE = 1.5
+# Of few records, that would be more than the farthest share.
+CLOSE, FARTHEST = 1.5, 0.1
 # Gaps that differ by this share are equal, as a logarithm leaves them, if every record is repeated.
 UNEVEN = 0.2
-# On a curve, this share of the records is followed by one that is twice as close in all columns.
-ON_CURVE = 0.75
+# On a curve, this share of the records has a neighbour within so many ranks in every column.
+ON_CURVE, BESIDE = 0.75, 8
 RECURRING_GAPS = 0.03
 # These only bound the work.
 MOST_LEADING = 3
@@ -83,7 +84,7 @@ def _compare_neighbours(fields: Sequence[Field], sizes: Rows) -> Chance:
     """
     order = _sorted_sample(fields)
     tolerance = UNEVEN * (np.count_nonzero(sizes > 1) / len(sizes)) ** 2
-    weights, radius = sizes[order], CLOSE * math.sqrt(len(sizes))
+    weights, radius = sizes[order], min(CLOSE * math.sqrt(len(sizes)), FARTHEST * len(sizes))
     is_step, is_off_curve = np.zeros((2, len(order) - 1), dtype=bool)
     is_tied, distance, is_full_grid = ~is_step, np.zeros(len(order) - 1), False
     # Among several classes one more may change, as two flags do if they spell out one label.
@@ -100,7 +101,9 @@ def _compare_neighbours(fields: Sequence[Field], sizes: Rows) -> Chance:
             distance += ~is_tied & (between > radius)
             # Where a curve passes twice, as a circle does, its branches take turns.
             to_second = np.maximum(starts[2:] - ends[:-2], starts[:-2] - ends[2:])
-            is_off_curve[:-1] |= np.minimum(between[:-1], to_second) > radius / 2
+            ahead = np.minimum(between[2:-1], to_second[2:])
+            behind = np.minimum(between[1:-2], to_second[:-2])
+            is_off_curve[2:-1] |= np.minimum(ahead, behind) > min(radius / 2, BESIDE)
             if splits.any():
                 others = ends - starts - 1  # the other records that have each value
                 are_adjacent = 3 * between < others[1:] + others[:-1]
@@ -114,9 +117,8 @@ def _compare_neighbours(fields: Sequence[Field], sizes: Rows) -> Chance:
             is_full_grid = bool(2 * np.count_nonzero(steps) > np.count_nonzero(weights > 1))
             is_step |= steps
             is_tied &= ~differs
-    # One more is assumed, so that a few repeats prove little.
-    misses = 1 + (is_step & (distance < 1)) @ (weights[1:] + weights[:-1]) / 2
-    is_curve = fields[0].values is not None and is_off_curve.mean() < 1 - ON_CURVE
+    misses = (is_step & (distance < 1)) @ (weights[1:] + weights[:-1]) / 2
+    is_curve = fields[0].values is not None and is_off_curve[2:-1].mean() < 1 - ON_CURVE
     return Chance(misses * len(sizes) / len(order) / (sizes.sum() - len(sizes)), bool(is_curve))
 
 
@@ -142,15 +144,17 @@ def _are_even(values: Floats, counts: NDArray[np.bool_], tolerance: float) -> ND
         return np.append(np.abs(gaps[1:] / gaps[:-1] - 1) < tolerance, False)
 
 
-def evenness(values: Floats) -> float:
+def evenness(values: NDArray[np.floating[Any]]) -> float:
     """The share of a column's distinct values that are evenly spaced."""
-    distinct = np.unique(values)
+    distinct = np.unique(values).astype(np.float64)
     return float(_are_even(distinct, np.isfinite(distinct[1:]), 1e-3).mean())
 
 
 def is_continuous(values: Floats) -> bool:
-    """Whether gaps between values never recur, as those of decimals, ratios and products do."""
+    """Whether values are not whole, and gaps do not recur as those of decimals and ratios do."""
     distinct = np.unique(values[np.isfinite(values)])
+    if not (distinct % 1).any():
+        return False
     # Among very many gaps, some would recur on the grid of single precision.
     gaps = np.sort(np.diff(distinct[max(len(distinct) // 2 - STRETCH, 0) :][: 2 * STRETCH]))
     n_recurring = np.count_nonzero(np.diff(gaps) <= 1e-7 * gaps[1:])
