@@ -92,6 +92,9 @@ NATURAL = TIED | {
     "zero-inflated counts": lambda rng, n, d: rng.poisson(99, (n, d)) * (rng.random((n, 1)) < 0.3),
     "sparse counts": lambda rng, n, d: rng.geometric(0.02, (n, d)) * (rng.random((n, d)) < 0.1),
     "survey": lambda rng, n, d: rng.integers(1, 6, (n, 3 * d)),
+    "half rounded": lambda rng, n, d: np.where(
+        rng.random((n, 1)) < 0.5, t := gaussian(rng, n, d), t.round(1)
+    ),
     "half missing": lambda rng, n, d: with_gaps(rng, gaussian(rng, n, d).round(2), 0.5),
 }
 

@@ -154,7 +154,8 @@ class KeySearch:
         if not is_curve:
             return chance, self._as_copies(key, groups, chance)
         # In effect this is one column, whose irregular steps may go unseen. So more is asked of it.
-        if (are_several or np.count_nonzero(sizes > 1) >= MANY_VALUES) and _is_continuum(fields):
+        is_enough = are_several or np.count_nonzero(sizes > 1) >= MANY_VALUES
+        if is_enough and _is_continuum(fields, sizes > 1):
             found = self._as_copies(key, groups, chance)
             # Its copies do no harm unless ties tell more than nearness does.
             if found and (found.units.touches.all() or agreement.is_closer.any()):
@@ -237,11 +238,16 @@ class KeySearch:
         return self.table.levels(self.positions[place]) + 1
 
 
-def _is_continuum(fields: list[Field]) -> bool:
-    """Whether the columns of numbers are continuous, and rise or fall together."""
+def _is_continuum(fields: list[Field], is_repeated: NDArray[np.bool_]) -> bool:
+    """Whether the columns of numbers are continuous, and rise or fall together.
+
+    The repeated values must be continuous too, or they are the part of a column that was rounded.
+    """
     numbers = [(field.levels, field.values) for field in fields if field.values is not None]
     return all(
-        is_continuous(values) and abs(np.corrcoef(levels, numbers[0][0])[0, 1]) > 0.9
+        is_continuous(values)
+        and is_continuous(values[is_repeated])
+        and abs(np.corrcoef(levels, numbers[0][0])[0, 1]) > 0.9
         for levels, values in numbers
     )
 
