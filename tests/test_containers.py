@@ -181,6 +181,7 @@ def test_sparse_matrices_are_never_dense_all_at_once(rng, call, monkeypatch):
     expected = call(X.toarray())
     for module in (dataset, runner):
         monkeypatch.setattr(module, "PANEL_CELLS", 8000)
+    monkeypatch.setattr("ksgmi._data.copies.SEARCHED_CELLS", 8 * 8000)  # eight panels, as usual
     tracemalloc.start()
     try:
         assert_array_equal(call(X), expected)
