@@ -192,7 +192,7 @@ def _within_entropy(gains: Floats, scorer: Scorer) -> Floats:
     target = scorer.dataset.target
     entropy = scorer.score([target[0]], against=target[0])[0] if len(target) == 1 else np.inf
     left = entropy - (gains.cumsum() - gains)
-    return np.fmin(gains, left.clip(min=0))
+    return np.asarray(np.fmin(gains, left.clip(min=0)))
 
 
 def pick_features(
