@@ -81,7 +81,7 @@ cdef void rank_column(
     `n_rows` and `is_label` must be set. Tied rows keep their order, and the arrays are in the
     worker's store. `keep_raw` keeps the sorted values too.
     """
-    cdef Py_ssize_t n_rows = column.n_rows, n = 0, n_collisions = 0, place
+    cdef Py_ssize_t n_rows = column.n_rows, n = 0, n_zeros = 0, n_collisions = 0, place
     cdef uint64_t* keys = <uint64_t*>allocate(&worker.scratch, n_rows, sizeof(uint64_t))
     cdef int32_t* order = new_ints(&worker.store, n_rows)
     cdef int32_t* rank = new_ints(&worker.store, n_rows)
@@ -93,32 +93,40 @@ cdef void rank_column(
     while row_mask < <uint64_t>n_rows:
         row_mask = 2 * row_mask + 1
     for place in range(n_rows):
-        keys[place] = sort_key(values[place]) & ~row_mask | place
         n += values[place] == values[place]
+        n_zeros += values[place] == 0
+    if n_zeros > n_rows // 4:  # they need no sorting, and wait in `rank`
+        key_nonzeros(values, n_rows, row_mask, keys, rank)
+    else:
+        n_zeros = 0
+        for place in range(n_rows):
+            keys[place] = sort_key(values[place]) & ~row_mask | place
     if stopped(worker, n_rows):
         return
-    sort_around_zeros(keys, n_rows, row_mask, order)
+    sort_keys(keys, n_rows - n_zeros, NULL)
     if stopped(worker, 5.0 * n_rows):
         return
-    for place in range(n_rows):
+    for place in range(n_rows - n_zeros):
         order[place] = keys[place] & row_mask
-    for place in range(1, n):
+    for place in range(1, n - n_zeros):
         n_collisions += keys[place] ^ keys[place - 1] <= row_mask
     column.order, column.rank, column.n = order, rank, n
     mark_tie_free(column)
 
     cdef double* raw
-    if keep_raw or n_collisions:
+    if keep_raw or n_collisions or n_zeros:
         raw = new_reals(&worker.store if keep_raw else &worker.scratch, n_rows)
         if not raw:
             return
-        for place in range(n):
+        for place in range(n - n_zeros):
             if stopped_at(worker, place):
                 return
             raw[place] = values[order[place]]
         if n_collisions:
-            sort_collisions(keys, row_mask, values, raw, order, n)
-        if n_collisions and not stopped(worker, 2.0 * n):
+            sort_collisions(keys, row_mask, values, raw, order, n - n_zeros)
+        if n_zeros:
+            insert_zeros(column, raw, rank, n_zeros)
+        if (n_collisions or n_zeros) and not stopped(worker, 2.0 * n):
             find_ties(column, raw, &worker.store)
         column.raw = raw if keep_raw else NULL
     invert(order, rank, n_rows, worker)
@@ -127,27 +135,27 @@ cdef void rank_column(
         column.has_plus_infinity = values[order[n - 1]] == INFINITY
 
 
-cdef void sort_around_zeros(
-    uint64_t* keys, Py_ssize_t n, uint64_t row_mask, int32_t* spare
+cdef void key_nonzeros(
+    const double* values, Py_ssize_t n_rows, uint64_t row_mask, uint64_t* keys, int32_t* zero_rows
 ) noexcept nogil:
-    """Sort keys that are in row order. Those of zeros need no sorting, and may be most."""
-    cdef Py_ssize_t n_zeros = 0, n_others = 0, n_negative = 0, row
-    cdef uint64_t key
-    for row in range(n):
-        n_zeros += keys[row] & ~row_mask == SIGN_BIT
-    if 4 * n_zeros < n:
-        sort_keys(keys, n, NULL)
-        return
-    for row in range(n):
-        key = keys[row]
-        keys[n_others], spare[row - n_others] = key, row
-        n_others += key & ~row_mask != SIGN_BIT
-    sort_keys(keys, n_others, NULL)
-    while n_negative < n_others and keys[n_negative] < SIGN_BIT:
-        n_negative += 1
-    memmove(keys + n_negative + n_zeros, keys + n_negative, (n_others - n_negative) * sizeof(key))
-    for row in range(n_zeros):
-        keys[n_negative + row] = SIGN_BIT | <uint32_t>spare[row]
+    """Write the keys of the values that are not zero, and list the other rows."""
+    cdef Py_ssize_t count = 0, row, item
+    for row in range(n_rows):
+        keys[count] = zero_rows[row - count] = row
+        count += values[row] != 0
+    for item in range(count):
+        keys[item] |= sort_key(values[keys[item]]) & ~row_mask
+
+
+cdef void insert_zeros(
+    Column* column, double* raw, const int32_t* zero_rows, Py_ssize_t n_zeros
+) noexcept nogil:
+    """Put the zeros in their place in the order and the ascending values of the other rows."""
+    cdef Py_ssize_t start = bisect(raw, 0, column.n - n_zeros, 0.0, 0.0), end = start + n_zeros
+    memmove(column.order + end, column.order + start, (column.n_rows - end) * sizeof(int32_t))
+    memcpy(column.order + start, zero_rows, n_zeros * sizeof(int32_t))
+    memmove(raw + end, raw + start, (column.n - end) * sizeof(double))
+    memset(raw + start, 0, n_zeros * sizeof(double))
 
 
 cdef void invert(
