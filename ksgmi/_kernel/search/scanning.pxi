@@ -155,7 +155,7 @@ cdef inline Py_ssize_t finish_search(
 ) noexcept nogil:
     """Scan every row that may matter. List the spans scanned if asked; return their number.
 
-    `adjacent` is as from `find_adjacent`, and may have 0 for a strip that is out of reach too.
+    `adjacent` is as from `find_adjacent`. For doubles, it may also be 0 for a strip out of reach.
     """
     cdef Span left = start_side(best, shortlist, query, x, y, -1, adjacent[0])
     cdef Span right = start_side(best, shortlist, query, x, y, 1, adjacent[1])
@@ -165,11 +165,12 @@ cdef inline Py_ssize_t finish_search(
     if spans:
         spans[0] = span
     cdef Py_ssize_t n_spans = 1
-    if adjacent[0]:
+    # Integers leave out no strip that exists, and are 3% faster without these two branches.
+    if Coordinate is int32_t or adjacent[0]:
         n_spans = finish_side(
             best, shortlist, query, strips, x, y, segment, position, -1, left, cursors, spans, 1
         )
-    if adjacent[1]:
+    if Coordinate is int32_t or adjacent[1]:
         n_spans = finish_side(
             best, shortlist, query, strips, x, y, segment, position, 1, right, cursors, spans,
             n_spans,
