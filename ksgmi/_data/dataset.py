@@ -142,6 +142,8 @@ class Dataset(NamedTuple):
 
     def with_prepared(self, selection: Ascending) -> Dataset:
         """The same data, with these columns sorted once for all later estimates."""
+        if self.prepared is not None and self.prepared.columns == selection:
+            return self
         return Dataset(*self[:-1], Prepared(selection, self.table(selection)))
 
     def with_rows(self, kept: NDArray[np.bool_] | Rows) -> Dataset:

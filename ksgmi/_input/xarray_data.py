@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -61,6 +62,8 @@ def as_field(data: Any, other: Any) -> Field | None:
 
 def rows_first(arguments: dict[str, Any]) -> dict[str, Any]:
     """Transpose the DataArrays so that the first dimension they all have comes first."""
+    if "xarray" not in sys.modules:
+        return arguments
     dims = [each for each in map(_dims, arguments.values()) if each]
     shared = [dim for dim in dims[0] if all(dim in each for each in dims)] if dims else []
     if not shared:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.arrays import Floats
-from .._data.dataset import Dataset, read
+from .._data.dataset import Dataset, Prepared, read
 from .._data.failures import refuse
 from .._data.results import labelled
 from .._data.screening import complete_rows, screen
@@ -38,6 +38,8 @@ from .vectors.totals import total_of_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .._core import Table
 
 # A row's term is a 64-bit sum over the variables.
 MOST_VARIABLES = 10_000
@@ -86,10 +88,14 @@ def mutual_info(
     0.3
     """
     settings = parse_options(locals())
-    if given is None and groups is None and (nats := _plain_pair(x, y, settings)) is not None:
-        return settings.in_base(nats)
-    dataset = screen(read(settings, x=x, y=y, given=given, groups=groups))
-    return dataset.settings.in_base(estimate_xy(dataset))
+    table = _plain_pair(x, y, settings) if given is None and groups is None else None
+    if table is not None and table.profile(0).n_levels == table.profile(1).n_levels == len(x):
+        # Without ties or gaps there is nothing to screen, which would outlast the estimate.
+        return settings.in_base(table.estimate((1, 1, 0), settings, settings.threads)[0])
+    dataset = read(settings, x=x, y=y, given=given, groups=groups)
+    if table is not None and not table.detached_values:
+        dataset = dataset._replace(prepared=Prepared(range(2), table))
+    return dataset.settings.in_base(estimate_xy(screen(dataset)))
 
 
 @entry_point
@@ -154,22 +160,21 @@ def local_mutual_info(
     )
 
 
-def _plain_pair(x: Any, y: Any, settings: Settings) -> float | None:
-    """A short pair of float arrays without ties or gaps needs no reading or screening; else None.
-
-    Those steps take longer than the estimate on a few hundred rows.
-    """
-    if settings.auto_k or settings.auto_theiler or settings.theiler or settings.scale != "normal":
+def _plain_pair(x: Any, y: Any, settings: Settings) -> Table | None:
+    """Two short float arrays, sorted as they stand, if the options ask for nothing else."""
+    is_windowed = settings.auto_theiler or settings.theiler
+    if (
+        settings.auto_k
+        or is_windowed
+        or (settings.scale, settings.nan_policy) != ("normal", "omit")
+    ):
         return None
     for values in (x, y):
         if type(values) is not np.ndarray or values.dtype != float or not values.flags.aligned:
             return None
     if x.ndim != 1 or x.shape != y.shape or not settings.k < len(x) <= SHORT_ROWS:
         return None
-    table = core.Table([x[:, None], y[:, None]], (), "normal", 1)
-    if not table.profile(0).n_levels == table.profile(1).n_levels == len(x):
-        return None
-    return table.estimate((1, 1, 0), settings, settings.threads)[0]
+    return core.Table([x[:, None], y[:, None]], (), "normal", 1)
 
 
 def estimate_xy(dataset: Dataset) -> float:
