@@ -72,6 +72,13 @@ def test_a_pair_has_one_value_everywhere(rng, variant):
     assert np.nanmean(terms) == pytest.approx(matrix[0, 5])
 
 
+def test_a_copy_is_an_exact_function_unless_it_has_ties(rng):
+    x = rng.normal(size=1000)
+    few_ties = np.r_[x[:5], x[:-5]]
+    assert auto(x, x) == auto(few_ties, few_ties) == 20
+    assert auto(x.round(1), x.round(1)) == pytest.approx(ksgmi.entropy(x) - np.log(0.1), abs=0.15)
+
+
 def test_monotone_maps_and_the_names_of_labels_change_nothing(rng):
     x, y, z = gaussian(rng, 400, 3).T
     assert auto(np.exp(x), y**3) == auto(x, y)

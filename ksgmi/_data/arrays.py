@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from .._runtime.backend import core
 
 if TYPE_CHECKING:
-    from .._core import Table
+    from .._core import Profile, Table
 
 Floats: TypeAlias = NDArray[np.float64]
 Rows: TypeAlias = NDArray[np.intp]
@@ -23,6 +24,12 @@ Tasks: TypeAlias = NDArray[np.int32]
 def joint_levels(first: Levels, second: Levels) -> Levels:
     """Rank the combinations of two columns' levels densely, by the first and then the second."""
     return np.unique(first * (np.int64(second.max()) + 1) + second, return_inverse=True)[1]
+
+
+def is_continuous(profile: Profile) -> bool:
+    """Whether a column holds numbers with no more than chance ties, as float32 has."""
+    n_tied = profile.n_present - profile.n_levels
+    return not profile.is_label and n_tied < math.sqrt(profile.n_present)
 
 
 def normal_scores(table: Table, column: int) -> Floats:

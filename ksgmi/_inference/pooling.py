@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows, Tasks
+from .._data.arrays import Floats, Rows, Tasks, is_continuous
 from .._data.dataset import Dataset
 from .._runtime.progress import Progress
 from .._runtime.runner import Job, join, run
@@ -47,10 +47,8 @@ def kinds_of(dataset: Dataset, variables: range, *, exact: bool) -> Rows:
 
 
 def _exact_kind(profile: Profile, n_rows: int) -> Hashable:
-    # Chance ties, as float32 has. Up to √n move a null by a hundredth of its spread or less.
-    if not profile.is_label and profile.n_present - profile.n_levels < math.sqrt(profile.n_present):
-        return profile.n_present
-    return profile
+    # Up to √n ties move a null by a hundredth of its spread or less.
+    return profile.n_present if is_continuous(profile) else profile
 
 
 def _rough_kind(profile: Profile, n_rows: int) -> Hashable:

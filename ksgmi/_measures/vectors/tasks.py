@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.arrays import Floats, Levels, Rows, Tasks
+from ..._data.arrays import Floats, Levels, Rows, Tasks, is_continuous
 from ..._runtime.options import Settings
 from ..conditional.basis import Ranked, complete_in
 from ..conditional.condition import Condition
@@ -23,7 +23,7 @@ from .estimate import (
     information_given,
 )
 from .evidence import Blocks, evidence_of
-from .pairs import FEWEST_ROWS, SUBSTANTIAL, may_hide_more, raised, sharpened
+from .pairs import EXACT, FEWEST_ROWS, SUBSTANTIAL, may_hide_more, raised, sharpened
 from .screening import Columns
 from .variables import MOST_ROWS, Variable, affordable_rows, discreteness
 
@@ -174,10 +174,17 @@ def sharpen_pairs(table: Table, pairs: Tasks, nats: Floats, n_rows: Levels, thei
     for part in (slice(start, start + size) for start in range(0, len(places), size)):
         sums[part] = np.einsum("ij,ij->i", *scores[positions[part].T])
     for place in places[may_hide_more(nats[places], sums / n_rows[places], n_rows[places])]:
-        rows = complete_in(table, pairs[place])
-        x, y = (table.values(column)[rows].astype(np.float64) for column in pairs[place])
-        with on_one_thread:
-            nats[place] = sharpened(x, y, nats[place], theiler)
+        nats[place] = _sharpened_pair(table, *pairs[place].tolist(), nats[place], theiler)
+
+
+def _sharpened_pair(table: Table, first: int, second: int, score: float, theiler: int) -> float:
+    if first == second or np.array_equal(table.values(first), table.values(second), equal_nan=True):
+        # A copy needs no fit: the rule for ties has scored it, unless its ties are mere chance.
+        return EXACT if is_continuous(table.profile(first)) and not theiler else score
+    rows = complete_in(table, (first, second))
+    x, y = (table.values(column)[rows].astype(np.float64) for column in (first, second))
+    with on_one_thread:
+        return sharpened(x, y, score, theiler)
 
 
 def _is_plain_number(table: Table, column: int) -> bool:
