@@ -40,6 +40,7 @@ def _real(effort: Effort) -> Table:
             {
                 "ksgmi": ours.matrix(values),
                 "tie-free": ours.matrix(data.gaussian(*values.shape)),
+                'k="auto"': ours.matrix(values, k="auto"),
                 "scikit-learn": peers.sklearn_matrix(values),
             }
         )

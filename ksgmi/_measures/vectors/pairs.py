@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..._data.arrays import Floats, Levels
 from ..._runtime.backend import core
 from ..._runtime.options import Settings
+from .blas import on_one_thread
 from .entropies import neighbour_entropy
 from .variables import Variable, affordable_rows
 
@@ -22,6 +23,8 @@ STRAIGHT, BELOW_CEILING = 0.1, 3.0
 ROWS_PER_VALUE = 10
 # In nats, the score of an exact function. Finer detail than this is mostly rounding.
 EXACT = 20.0
+# A curve is fitted above the first score, or if steps suggest the second on top of the score.
+TIGHT, UNSEEN = 1.5, 0.2
 STRETCH = 8
 FEWEST_ROWS, FEWEST_PER_CUBIC = 100, 12
 
@@ -45,19 +48,38 @@ def sharpened(x: Floats, y: Floats, score: float, theiler: int = 0) -> float:
     if not score > SUBSTANTIAL or n < FEWEST_ROWS:
         return score
     rows = affordable_rows(n, theiler)
-    columns = sorted([x[rows], y[rows]], key=lambda column: column.tobytes())
-    pair = Variable(np.column_stack(columns), np.empty((len(rows), 0), dtype=np.intp))
-    n_values = [len(np.unique(column)) for column in columns]
-    if ROWS_PER_VALUE * min(n_values) < len(rows):
+    values = np.column_stack(sorted([x[rows], y[rows]], key=lambda column: column.tobytes()))
+    table = core.Table([values], [], "normal", 1)
+    n_values = min(table.profile(0).n_levels, table.profile(1).n_levels)
+    if is_coarse(n_values, len(rows)):
         return score
-    rivals = [_ksg(pair.scores * each, theiler) for each in ([STRETCH, 1], [1, STRETCH])]
+    scores = np.column_stack([table.scaled(0), table.scaled(1)])
+    best = max(_ksg(scores * each, theiler) for each in ([STRETCH, 1], [1, STRETCH]))
+    seen, levels = max(score, best), (table.levels(0), table.levels(1))
+    may_be_curve = seen > TIGHT or any(
+        _score_of_steps(*each) > seen + UNSEEN for each in (levels, levels[::-1])
+    )
     # In a time series a row's neighbours in x would predict its y for that reason alone.
-    if not theiler:
-        if min(n_values) == len(rows) and _is_one_line(pair):
+    if may_be_curve and not theiler:
+        pair = Variable(values, np.empty((len(rows), 0), dtype=np.intp))
+        if n_values == len(rows) and _is_one_line(pair):
             return EXACT
-        values = pair.unrounded
-        rivals += [_through_residuals(*values.T), _through_residuals(*values.T[::-1])]
-    return min(raised(score, max(rivals), 2 / math.sqrt(len(rows))), EXACT)
+        x, y = pair.unrounded.T
+        with on_one_thread:
+            best = max(best, _through_residuals(x, y), _through_residuals(y, x))
+    return min(raised(score, best, 2 / math.sqrt(len(rows))), EXACT)
+
+
+def _score_of_steps(x: Levels, y: Levels) -> float:
+    """A quick score from how far y's rank moves between rows that are adjacent in x."""
+    order, ranks = np.argsort(x, kind="stable"), np.bincount(y).cumsum()[y] / len(y)
+    steps = np.diff(ranks[order])[np.diff(x[order]) > 0]
+    # For independent columns the mean logarithm is -3/2.
+    return -float(np.log(abs(steps[steps != 0])).sum()) / len(x) - 1.5
+
+
+def is_coarse(n_values: int, n_rows: int) -> bool:
+    return ROWS_PER_VALUE * n_values < n_rows
 
 
 def _is_one_line(pair: Variable) -> bool:

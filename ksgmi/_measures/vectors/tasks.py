@@ -23,7 +23,7 @@ from .estimate import (
     information_given,
 )
 from .evidence import Blocks, evidence_of
-from .pairs import EXACT, FEWEST_ROWS, SUBSTANTIAL, may_hide_more, raised, sharpened
+from .pairs import EXACT, FEWEST_ROWS, SUBSTANTIAL, is_coarse, may_hide_more, raised, sharpened
 from .screening import Columns
 from .variables import MOST_ROWS, Variable, affordable_rows, discreteness
 
@@ -164,11 +164,11 @@ def sharpen_pairs(table: Table, pairs: Tasks, nats: Floats, n_rows: Levels, thei
     (places,) = np.nonzero((nats > SUBSTANTIAL) & (n_rows >= FEWEST_ROWS))
     if not len(places):
         return
+    fine = [each for each in np.unique(pairs[places]).tolist() if _is_fine_number(table, each)]
+    if not len(places := places[np.isin(pairs[places], fine).all(axis=1)]):
+        return
     columns, positions = np.unique(pairs[places], return_inverse=True)
     positions = positions.reshape(-1, 2)
-    is_plain = np.array([_is_plain_number(table, column) for column in columns.tolist()])
-    keep = is_plain[positions].all(axis=1)
-    places, positions = places[keep], positions[keep]
     scores = _centred_scores(table, columns.tolist())
     sums, size = np.empty(len(places)), CACHED_CELLS // table.n_rows + 1
     for part in (slice(start, start + size) for start in range(0, len(places), size)):
@@ -183,14 +183,15 @@ def _sharpened_pair(table: Table, first: int, second: int, score: float, theiler
         return EXACT if is_continuous(table.profile(first)) and not theiler else score
     rows = complete_in(table, (first, second))
     x, y = (table.values(column)[rows].astype(np.float64) for column in (first, second))
-    with on_one_thread:
-        return sharpened(x, y, score, theiler)
+    return sharpened(x, y, score, theiler)
 
 
-def _is_plain_number(table: Table, column: int) -> bool:
-    """Whether a column holds numbers, whose gaps are left out and not taken as a value."""
+def _is_fine_number(table: Table, column: int) -> bool:
+    """Whether a column holds many distinct numbers, whose gaps are not taken as a value."""
     profile = table.profile(column)
-    return not profile.is_label and profile.n_missing == table.n_rows - profile.n_present
+    omits_gaps = profile.n_missing == table.n_rows - profile.n_present
+    n_rows = min(profile.n_present, MOST_ROWS)
+    return omits_gaps and not profile.is_label and not is_coarse(profile.n_levels, n_rows)
 
 
 def _centred_scores(table: Table, columns: list[int]) -> Floats:
