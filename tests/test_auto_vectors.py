@@ -261,3 +261,11 @@ def test_a_table_remembers_its_values(rng):
     table = core.Table([a], [], "normal", 1) + core.Table([b], [], "normal", 1)
     part = table.take([1, 4, 7, 9]).take([0, 2])
     np.testing.assert_array_equal([part.values(i) for i in range(4)], np.c_[a, b][[1, 7]].T)
+
+
+def test_a_curve_too_fine_for_stretched_neighbours_is_still_fitted(rng):
+    x = rng.random(5000)
+    y = np.sin(630 * x) + 0.05 * rng.normal(size=5000)
+    truth = information_in_noise(np.sin(630 * rng.random(200_000)), 0.05)
+    assert ksgmi.mutual_info(x, y) < 0.8
+    assert truth - 0.5 < ksgmi.mutual_info(x, y, k="auto") < truth
