@@ -174,7 +174,8 @@ def sharpen_pairs(table: Table, pairs: Tasks, nats: Floats, n_rows: Levels, thei
     for part in (slice(start, start + size) for start in range(0, len(places), size)):
         sums[part] = np.einsum("ij,ij->i", *scores[positions[part].T])
     for place in places[may_hide_more(nats[places], sums / n_rows[places], n_rows[places])]:
-        nats[place] = _sharpened_pair(table, *pairs[place].tolist(), nats[place], theiler)
+        first, second = pairs[place].tolist()
+        nats[place] = _sharpened_pair(table, first, second, nats[place], theiler)
 
 
 def _sharpened_pair(table: Table, first: int, second: int, score: float, theiler: int) -> float:
