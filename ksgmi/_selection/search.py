@@ -72,7 +72,7 @@ class Search:
                 ):
                     repeats.append(pick._replace(gain=0.0))
                     continue
-                yield self._among_candidates(pick)
+                yield self._among_candidates(pick) if self._tests else pick
                 if criterion is not None:
                     criterion.choose(pick.feature, self._candidates)
                 if is_conditional:
