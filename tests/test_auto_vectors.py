@@ -37,7 +37,7 @@ def information_in_noise(signal, noise):
 
 
 def rotated(rng, x):
-    return x @ stats.ortho_group.rvs(x.shape[1], random_state=rng)
+    return x @ stats.ortho_group.rvs(x.shape[1], random_state=rng) if x.shape[1] > 1 else x
 
 
 @pytest.mark.parametrize("rotate", [False, True])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows, Tasks, is_continuous
+from .._data.arrays import Floats, Rows, Tasks, distinct_rows, is_continuous
 from .._data.dataset import Dataset
 from .._runtime.progress import Progress
 from .._runtime.runner import Job, join, run
@@ -93,7 +93,7 @@ def pooled_null(
 
 def members_by_key(*keys: Sequence[int] | Rows) -> list[Rows]:
     """The positions that agree in all the keys, one array for each combination."""
-    _, pools = np.unique(np.column_stack(keys), axis=0, return_inverse=True)
+    _, pools = distinct_rows(np.column_stack(keys))
     return np.split(pools.argsort(kind="stable"), np.bincount(pools).cumsum()[:-1])
 
 

@@ -13,7 +13,7 @@ from itertools import chain, combinations_with_replacement, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Tasks
+from .._data.arrays import Floats, Tasks, distinct_rows
 from .._runtime.backend import core
 from .._runtime.options import Settings
 from .series import Series, normal_scores, side_by_side
@@ -38,7 +38,7 @@ def with_innovations(
     Also tell the tasks in which the condition all but determines a column even so.
     """
     tasks, parts, is_determined = tasks.copy(), [series], np.zeros(len(tasks), dtype=bool)
-    conditions, numbers = np.unique(tasks[:, -n_given:], axis=0, return_inverse=True)
+    conditions, numbers = distinct_rows(tasks[:, -n_given:])
     for number, condition in enumerate(conditions):
         if not len(predictors := condition[~series.is_label[condition]]):
             continue

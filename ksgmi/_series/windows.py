@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import digamma
 
-from .._data.arrays import Floats, Rows, Tasks
+from .._data.arrays import Floats, Rows, Tasks, distinct_rows
 from .._data.dataset import Dataset
 from .._runtime.options import Settings
 from .innovations import with_innovations
@@ -59,7 +59,7 @@ def estimate_series(
             plans[:, 0] = np.maximum(plans[:, 0], is_determined * wide)
 
     totals, counts = np.zeros(len(tasks)), np.zeros(len(tasks), dtype=np.int32)
-    distinct, numbers = np.unique(plans, axis=0, return_inverse=True)
+    distinct, numbers = distinct_rows(plans)
     for number, (k, window, n_subsamples) in enumerate(distinct.tolist()):
         chosen = np.flatnonzero(numbers.ravel() == number)
         columns, places = np.unique(tasks[chosen], return_inverse=True)
