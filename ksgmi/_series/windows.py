@@ -61,7 +61,7 @@ def estimate_series(
     totals, counts = np.zeros(len(tasks)), np.zeros(len(tasks), dtype=np.int32)
     distinct, numbers = distinct_rows(plans)
     for number, (k, window, n_subsamples) in enumerate(distinct.tolist()):
-        chosen = np.flatnonzero(numbers.ravel() == number)
+        chosen = np.flatnonzero(numbers == number)
         columns, places = np.unique(tasks[chosen], return_inverse=True)
         part = SeriesJob(series.columns(columns), places.astype(np.int32), widths)
         fixed = with_window(settings, k, window)
