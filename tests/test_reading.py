@@ -301,7 +301,7 @@ def test_a_few_repeated_numbers_and_words_are_labels(text, is_label):
 @pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series, pa.array])
 @pytest.mark.parametrize("unit", ["M", "D", "m", "us"])
 def test_iso_dates_are_dates(unit, container):
-    dates = np.datetime64("1969-11", unit) + np.array([3, 0, 500, 3])
+    dates = np.datetime64("1969-11", unit) + np.array([3, 0, 500, 3], f"timedelta64[{unit}]")
     assert not one(container(dates.astype(str).tolist())).labels
     assert_array_equal(floats(container(dates.astype(str).tolist())), floats(dates))
 
