@@ -12,6 +12,7 @@ from .._runtime.backend import core
 
 if TYPE_CHECKING:
     from .._core import Profile, Table
+    from .._runtime.options import Scale
 
 Floats: TypeAlias = NDArray[np.float64]
 Rows: TypeAlias = NDArray[np.intp]
@@ -32,12 +33,18 @@ def distinct_rows(table: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
     return distinct, places.ravel()  # NumPy 2.0.0 gives a column
 
 
-def is_continuous(profile: Profile) -> bool:
+def has_only_chance_ties(profile: Profile) -> bool:
     """Whether a column holds numbers with no more than chance ties, as float32 has."""
     n_tied = profile.n_present - profile.n_levels
     return not profile.is_label and n_tied < math.sqrt(profile.n_present)
 
 
+def scaled_columns(columns: Floats, scale: Scale = "normal") -> Floats:
+    """The columns of an array on some scale, each as a row."""
+    table = core.Table([columns], [], scale, 1)
+    return np.array([table.scaled(index) for index in range(table.n_columns)])
+
+
 def normal_scores(table: Table, column: int) -> Floats:
     """A numeric column's normal scores, whatever the table's scale; NaN where it is missing."""
-    return core.Table([table.scaled(column)[:, None]], [], "normal", 1).scaled(0)
+    return scaled_columns(table.scaled(column)[:, None]).ravel()

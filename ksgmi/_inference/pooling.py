@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows, Tasks, distinct_rows, is_continuous
+from .._data.arrays import Floats, Rows, Tasks, distinct_rows, has_only_chance_ties
 from .._data.dataset import Dataset
 from .._runtime.progress import Progress
 from .._runtime.runner import Job, join, run
@@ -48,7 +48,7 @@ def kinds_of(dataset: Dataset, variables: range, *, exact: bool) -> Rows:
 
 def _exact_kind(profile: Profile, n_rows: int) -> Hashable:
     # Up to √n ties move a null by a hundredth of its spread or less.
-    return profile.n_present if is_continuous(profile) else profile
+    return profile.n_present if has_only_chance_ties(profile) else profile
 
 
 def _rough_kind(profile: Profile, n_rows: int) -> Hashable:

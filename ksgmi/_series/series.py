@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Floats, Rows, scaled_columns
 from .._data.dataset import Panel
 from .._runtime.backend import core
 from .._runtime.options import Settings
@@ -65,5 +65,4 @@ def side_by_side(parts: Sequence[Series]) -> Series:
 
 def normal_scores(values: Floats) -> Floats:
     """Those of each row of a 2-D array."""
-    table = core.Table([values.T], [], "normal", 1)
-    return np.array([table.scaled(column) for column in range(len(values))])
+    return scaled_columns(values.T)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.arrays import Floats, Levels, Rows, Tasks, is_continuous
+from ..._data.arrays import Floats, Levels, Rows, Tasks, has_only_chance_ties
 from ..._runtime.options import Settings
 from ..conditional.basis import Ranked, complete_in
 from ..conditional.condition import Condition
@@ -181,7 +181,7 @@ def sharpen_pairs(table: Table, pairs: Tasks, nats: Floats, n_rows: Levels, thei
 def _sharpened_pair(table: Table, first: int, second: int, score: float, theiler: int) -> float:
     if first == second or np.array_equal(table.values(first), table.values(second), equal_nan=True):
         # A copy needs no fit: the rule for ties has scored it, unless its ties are mere chance.
-        return EXACT if is_continuous(table.profile(first)) and not theiler else score
+        return EXACT if has_only_chance_ties(table.profile(first)) and not theiler else score
     rows = complete_in(table, (first, second))
     x, y = (table.values(column)[rows].astype(np.float64) for column in (first, second))
     return sharpened(x, y, score, theiler)

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.arrays import Floats, Rows
-from ..._runtime.backend import core
+from ..._data.arrays import Floats, Rows, scaled_columns
 from ..._runtime.options import Scale
 from ..rounding import STREAM, spread_ties
 
@@ -180,8 +179,7 @@ def tamed(columns: Floats) -> Floats:
 def _scaled(columns: Floats, scale: Scale) -> Floats:
     if not columns.size:
         return columns
-    table = core.Table([columns], [], scale, 1)
-    return standardized(np.array([table.scaled(index) for index in range(table.n_columns)]).T)
+    return standardized(scaled_columns(columns, scale).T)
 
 
 def _decimal_step(column: Floats) -> float:
