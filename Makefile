@@ -29,7 +29,7 @@ SANITIZED = $(INSTALLED) \
 	LD_PRELOAD="$(shell gcc -print-file-name=libasan.so) libstdc++.so.6" \
 	ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1:detect_leaks=0 \
 	UBSAN_OPTIONS=abort_on_error=1:halt_on_error=1:print_stacktrace=1
-VARIANTS = $$($(SANITIZED) $(<D)/bin/python -c "import ksgmi._runtime.backend as b; print(*b.AVAILABLE_VARIANTS)")
+VARIANTS = $$($(SANITIZED) $(<D)/bin/python -c "import ksgmi._base.backend as b; print(*b.AVAILABLE_VARIANTS)")
 
 sanitize: $(VENV)/sanitize/installed ## Run the tests under AddressSanitizer and UBSan; needs gcc
 	set -e; variants="$(VARIANTS)"; for variant in $$variants; do \

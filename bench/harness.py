@@ -12,7 +12,6 @@ from typing import TypeVar
 from unittest import mock
 
 Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 Timer = Callable[[], float]
 """Does some work once and returns the nanoseconds it took per row and pair."""
@@ -74,7 +73,9 @@ FULL = Effort(budget_seconds=0.5, quick=False)
 QUICK = Effort(budget_seconds=0.1, quick=True)
 
 
-def in_fresh_process(function: Callable[..., Value], *args: object, **environment: str) -> Value:
+def in_fresh_process[Value](
+    function: Callable[..., Value], *args: object, **environment: str
+) -> Value:
     """Call a module-level function in a new interpreter, with extra environment variables."""
     spawn = multiprocessing.get_context("spawn")
     with mock.patch.dict(os.environ, environment), ProcessPoolExecutor(1, spawn) as pool:

@@ -8,7 +8,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ._data.messages import DataWarning
+from ._base.backend import __version__, show_config
+from ._base.messages import DataWarning
+from ._base.options import BatchOptions, Options
 from ._inference import (
     ConfidenceInterval,
     FeatureRanking,
@@ -26,8 +28,6 @@ from ._measures.batch import mutual_info_matrix, mutual_info_pairs, mutual_info_
 from ._measures.entropy import entropy
 from ._measures.single import local_mutual_info, mutual_info, to_correlation, total_correlation
 from ._measures.top_pairs import TopPairs, top_pairs
-from ._runtime.backend import __version__, show_config
-from ._runtime.options import BatchOptions, Options
 from ._selection import FeatureSelection, select_features
 from ._series.lags import lagged_mutual_info, lagged_scores
 from ._series.network import TransferEntropyNetwork, transfer_entropy_network

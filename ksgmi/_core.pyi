@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._runtime.options import Scale, Settings
+from ._base.options import Scale, Settings
 
 class Profile(NamedTuple):
     n_present: int

@@ -2,7 +2,7 @@
 # cython: auto_pickle=False, freethreading_compatible=True
 """The kernel's entry points. Its parts are in `_kernel`, in the layers that are included below.
 
-This file is compiled once for each instruction set, and `_runtime.backend` picks one. The routes,
+This file is compiled once for each instruction set, and `_base.backend` picks one. The routes,
 with the part that each step is in:
 
     Table(blocks)                    sort each column once (ranking), scale and dither it (scaling)

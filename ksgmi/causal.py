@@ -3,8 +3,6 @@
 Each adapter imports its library on first use, so either can be installed alone.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:

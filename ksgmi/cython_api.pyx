@@ -7,9 +7,9 @@ This module checks the arguments and passes them to the kernel that was chosen f
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport NAN
 
-from ksgmi._runtime.backend import core
+from ksgmi._base.backend import core
 from ksgmi._input.columns import MAX_ROWS
-from ksgmi._runtime.resources import thread_count
+from ksgmi._base.resources import thread_count
 
 ctypedef Status (*Estimator)(const Variable*, Py_ssize_t, const Options*, double*) noexcept nogil
 

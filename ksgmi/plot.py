@@ -3,8 +3,6 @@
 Each function draws on `ax`, or on a new figure sized to fit, and returns the axes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -18,6 +16,7 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("ksgmi.plot needs matplotlib: pip install matplotlib") from error
 
+from ._base.options import check_integer
 from ._data.results import TableReport
 from ._drawing.layout import (
     ROW_INCHES,
@@ -31,7 +30,6 @@ from ._drawing.layout import (
 from ._drawing.network import draw_network
 from ._inference.ranking import FeatureRanking
 from ._inference.stability import KStability
-from ._runtime.options import check_integer
 from ._selection import FeatureSelection
 
 if TYPE_CHECKING:
@@ -341,7 +339,7 @@ def _require(result: object, report: type, source: str) -> None:
 def _numbers(name: str, data: Any, ndim: int) -> NDArray[np.float64]:
     try:
         values = np.array(data, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(f"{name} must hold scores, not be a {type(data).__name__}") from None
     if values.ndim != ndim or not values.size:
         raise ValueError(f"{name} must be {ndim}-D and not empty, but has shape {values.shape}")

@@ -4,16 +4,14 @@ These follow scikit-learn's conventions where they differ from ksgmi's: its para
 matched by position, and scores that are never negative or NaN.
 """
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._base.options import Settings
 from ._input.marking import Marked
-from ._runtime.options import Settings
 
 try:
     from joblib import effective_n_jobs  # type: ignore[import-untyped]
@@ -26,13 +24,8 @@ except ModuleNotFoundError as error:
 from scipy.sparse import issparse
 from scipy.special import entr
 
-from ._data.screening import screen
-from ._data.targets import holds_classes, read_features, with_classes
-from ._input import categorical
-from ._input.imported import is_instance
-from ._measures.batch import score_features
-from ._runtime.entry import entry_point
-from ._runtime.options import (
+from ._base.entry import entry_point
+from ._base.options import (
     NanPolicy,
     Neighbours,
     Scale,
@@ -40,6 +33,11 @@ from ._runtime.options import (
     check_integer,
     parse_options,
 )
+from ._data.screening import screen
+from ._data.targets import holds_classes, read_features, with_classes
+from ._input import categorical
+from ._input.imported import is_instance
+from ._measures.batch import score_features
 from ._selection.forward import Method, check_count, select
 
 if TYPE_CHECKING:

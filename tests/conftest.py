@@ -4,7 +4,7 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from ksgmi._runtime import backend
+from ksgmi._base import backend
 
 
 @pytest.fixture(params=backend.AVAILABLE_VARIANTS)

@@ -9,7 +9,7 @@ from scipy import special, stats
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import ksgmi
-from ksgmi._runtime.backend import core
+from ksgmi._base.backend import core
 
 auto = partial(ksgmi.mutual_info, k="auto")
 NORMAL_ENTROPY = math.log(2 * math.pi * math.e) / 2

@@ -17,7 +17,7 @@ from scipy import sparse
 
 import ksgmi
 from ksgmi._data import dataset
-from ksgmi._runtime import runner
+from ksgmi._runner import running as runner
 
 
 @pytest.fixture

@@ -112,7 +112,7 @@ def test_the_source_folder_explains_its_missing_kernel(tmp_path):
 
 
 def test_the_environment_picks_a_variant():
-    source = "import ksgmi; ksgmi.show_config(); print(ksgmi._runtime.backend.core.__name__)"
+    source = "import ksgmi; ksgmi.show_config(); print(ksgmi._base.backend.core.__name__)"
     _, output = run_python(source, KSGMI_VARIANT="baseline")
     assert ["variant", "baseline"] in map(str.split, output.splitlines())
     assert output.endswith("ksgmi._core_baseline\n")

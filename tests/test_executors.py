@@ -13,7 +13,7 @@ from samples import gaussian, mixed
 from scipy import sparse
 
 import ksgmi
-from ksgmi._runtime import runner
+from ksgmi._runner import running as runner
 
 TILE_SIDE = 4
 

@@ -6,9 +6,9 @@ from samples import classes, gaussian, with_gaps
 from scipy.signal import lfilter
 
 import ksgmi
+from ksgmi._base.backend import core
 from ksgmi._inference import permutations
 from ksgmi._inference.permutations import LocalPermutations
-from ksgmi._runtime.backend import core
 
 N = 200
 

@@ -10,7 +10,7 @@ from samples import TIED, classes, gaussian, mixed
 
 import ksgmi
 from ksgmi._data import dataset
-from ksgmi._runtime import runner
+from ksgmi._runner import running as runner
 
 OPTIONS = [
     {},

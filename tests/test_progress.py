@@ -8,8 +8,8 @@ from isolation import run_python
 from samples import gaussian
 
 import ksgmi
-from ksgmi._runtime import progress as _progress
-from ksgmi._runtime import runner
+from ksgmi._base import progress as _progress
+from ksgmi._runner import running as runner
 
 CALLS = {
     "scores": lambda X, **options: ksgmi.mutual_info_scores(X, X[:, 0], **options),

@@ -6,7 +6,7 @@ import psutil
 import pytest
 from isolation import on_posix
 
-from ksgmi._runtime import resources
+from ksgmi._base import resources
 
 N_CPUS = 64
 

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import ksgmi
 from ksgmi import _platform
-from ksgmi._runtime import resources
+from ksgmi._base import resources
 
 TABLE = np.random.default_rng(0).normal(size=(2000, 12))
 

@@ -10,8 +10,8 @@ from scipy import stats
 from scipy.special import digamma
 
 import ksgmi
-from ksgmi._runtime import backend
-from ksgmi._runtime.options import Settings
+from ksgmi._base import backend
+from ksgmi._base.options import Settings
 
 
 def shannon(*columns):
@@ -191,7 +191,7 @@ def test_dependence_shows_within_subjects_of_few_rows(rng, size, k):
 @pytest.mark.parametrize("shape", [(40, 200), (20, 10), (100, 100)])
 def test_independent_wide_vectors_score_zero(rng, shape):
     x, y, z = rng.normal(size=(3, 60, *shape))
-    assert_mean_is(0, list(map(ksgmi.mutual_info, x, y)))
+    assert_mean_is(0, list(map(ksgmi.mutual_info, x, y, strict=True)))
     assert_mean_is(
         0, [ksgmi.mutual_info(a[:, 0], b[:, 0], given=c) for a, b, c in zip(x, y, z, strict=True)]
     )

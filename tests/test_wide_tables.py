@@ -11,7 +11,7 @@ from samples import gaussian, mixed
 
 import ksgmi
 from ksgmi._measures import batch
-from ksgmi._runtime import runner
+from ksgmi._runner import running as runner
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """A conditional independence test for causal-learn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,9 +12,9 @@ except ModuleNotFoundError as error:
     raise ImportError(message) from error
 
 from .. import _input
+from .._base.options import Neighbours, parse_options
 from .._inference.links import PERMUTATIONS, LinkTest
 from .._inference.permutations import Seed, check_permutations, parse_rng
-from .._runtime.options import Neighbours, parse_options
 
 
 def register(name: str) -> None:

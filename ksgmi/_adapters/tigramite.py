@@ -1,7 +1,5 @@
 """A conditional independence test for tigramite."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 import numpy as np
@@ -12,11 +10,11 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("TigramiteTest needs tigramite: pip install tigramite") from error
 
-from .._data.arrays import Floats
+from .._base.arrays import Floats
+from .._base.options import Neighbours, check_choice, parse_options
 from .._inference.links import PERMUTATIONS, LinkTest
 from .._inference.permutations import check_permutations
 from .._input import categorical
-from .._runtime.options import Neighbours, check_choice, parse_options
 
 
 class TigramiteTest(CondIndTest):  # type: ignore[misc]

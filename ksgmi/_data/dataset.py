@@ -1,27 +1,25 @@
 """The columns of one call, and their preparation for the kernel."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input
+from .._base.arrays import Levels, Rows, Tasks
+from .._base.backend import core
+from .._base.messages import note_about
+from .._base.options import Settings
 from .._input import Columns
-from .._runtime.backend import core
-from .._runtime.options import Settings
-from .arrays import Levels, Rows, Tasks
-from .messages import note_about
 from .missing_codes import note_missing_codes
 from .units import Units, mean_of_draws, named_units
 
 if TYPE_CHECKING:
     from .._core import Table
 
-Ascending: TypeAlias = range | list[int]
+type Ascending = range | list[int]
 """Column numbers in increasing order."""
 
 # Wide tables are prepared this many cells at a time, which keeps them in the cache.

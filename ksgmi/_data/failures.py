@@ -1,17 +1,15 @@
 """Explaining why an estimate could not be made."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
+from .._base.messages import MOST_LISTED, listing, note
 from .dataset import Ascending, Dataset, as_array
-from .messages import MOST_LISTED, listing, note
 
 if TYPE_CHECKING:
-    from .._runtime.runner import Scored
+    from .._runner.running import Scored
 
 
 def faults(dataset: Dataset, selection: Ascending) -> dict[int, str]:

@@ -1,12 +1,10 @@
 """Telling a code for a missing value from the other repeated values that lie far out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from .messages import note_about
+from .._base.messages import note_about
 
 if TYPE_CHECKING:
     from .._core import DetachedValue, Table

@@ -1,18 +1,24 @@
 """Putting the user's names on results."""
 
-from __future__ import annotations
+__lazy_modules__ = ["pandas"]
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from .._base.arrays import Floats
 from .._input import Columns
-from .arrays import Floats
 
 if TYPE_CHECKING:
-    import pandas as pd
+    import xarray as xr
+
+# Aliases are evaluated only on demand, so that signatures can be read without pandas.
+type Series = pd.Series[float]
+type DataFrame = pd.DataFrame
+type DataArray = xr.DataArray
 
 MOST_PRINTED_ROWS = 30
 
@@ -26,8 +32,6 @@ def pandas_pair_names(columns: Columns, pairs: NDArray[np.integer[Any]]) -> Any:
     """Like `pandas_names`, for results about pairs of columns."""
     if not columns.is_pandas:
         return None
-    import pandas as pd
-
     levels: Any = pd.Index(columns.names) if isinstance(columns.names, list) else columns.names
     headings = ["first", "second"]
     if levels.nlevels == 1 and levels.is_unique and not levels.hasnans:
@@ -44,12 +48,10 @@ def names_of(columns: Columns, positions: NDArray[np.integer[Any]]) -> NDArray[A
     return np.fromiter(columns.names, dtype=object, count=columns.n_variables).take(positions)
 
 
-def labelled(values: Floats, index: Any) -> Floats | pd.Series[float]:
+def labelled(values: Floats, index: Any) -> Floats | Series:
     """A Series if there is an index, and otherwise the array."""
     if index is None:
         return values
-    import pandas as pd
-
     return pd.Series(values, index=index, copy=False)
 
 
@@ -85,8 +87,6 @@ class TableReport:
     def __repr__(self) -> str:
         return format_table(self._columns())
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> DataFrame:
         """The report as a pandas DataFrame."""
-        import pandas as pd
-
         return pd.DataFrame(self._columns())

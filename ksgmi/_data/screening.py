@@ -1,11 +1,9 @@
 """Settling, before anything is estimated, which rows count and which belong together."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from .._runtime.backend import core
-from .arrays import Levels, joint_levels
+from .._base.arrays import Levels, joint_levels
+from .._base.backend import core
 from .copies import is_key, with_found_units
 from .dataset import Ascending, Dataset, as_array, first_rows
 from .failures import refuse, require_usable

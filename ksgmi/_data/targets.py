@@ -1,13 +1,11 @@
 """The target of a ranking or a selection."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
+from .._base.options import Settings
 from .._input.marking import mark
-from .._runtime.options import Settings
 from .dataset import Dataset, as_array, read
 
 # A target of whole numbers with more values than this is a quantity, not a class code.

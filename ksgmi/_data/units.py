@@ -5,8 +5,6 @@ equal rows is no cure where a unit's rows differ, as it evens out their frequenc
 takes one row of each unit at random, and is averaged over a few such draws.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +12,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._base.arrays import Floats, Levels, Rows, joint_levels
 from .._input import Columns
-from .arrays import Floats, Levels, Rows, joint_levels
 
 # Between these limits, the draws together hold about twice the rows of the data.
 FEWEST_DRAWS, MOST_DRAWS = 4, 32

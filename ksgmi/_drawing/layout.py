@@ -1,7 +1,5 @@
 """Figures sized to fit, and names that stay legible."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Links between variables, drawn on a circle."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
@@ -12,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from .._data.arrays import Floats
+from .._base.arrays import Floats
 from .layout import SMALLEST_FONT, margin, new_axes, short_names
 
 if TYPE_CHECKING:

@@ -1,7 +1,5 @@
 """Whether an estimate could be chance."""
 
-from __future__ import annotations
-
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -9,12 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows
-from .._data.dataset import Dataset, read
-from .._data.screening import complete_rows, screen
-from .._measures.single import estimate_xy
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats, Rows
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -25,8 +20,11 @@ from .._runtime.options import (
     check_choice,
     parse_options,
 )
-from .._runtime.progress import Progress
-from .._runtime.runner import Job, run
+from .._base.progress import Progress
+from .._data.dataset import Dataset, read
+from .._data.screening import complete_rows, screen
+from .._measures.single import estimate_xy
+from .._runner.running import Job, run
 from .null import Null, settle
 from .permutations import FEWEST_PERMUTATIONS, Rearrangements, Seed, check_permutations, parse_rng
 from .serial import (

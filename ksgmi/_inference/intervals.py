@@ -1,7 +1,5 @@
 """Error bars for one estimate."""
 
-from __future__ import annotations
-
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -10,12 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from .._data.arrays import Rows
-from .._data.dataset import Dataset, read
-from .._data.screening import complete_rows, screen
-from .._measures.single import estimate_xy
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Rows
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -26,8 +21,11 @@ from .._runtime.options import (
     check_fraction,
     parse_options,
 )
-from .._runtime.progress import Progress
-from .._runtime.runner import Job
+from .._base.progress import Progress
+from .._data.dataset import Dataset, read
+from .._data.screening import complete_rows, screen
+from .._measures.single import estimate_xy
+from .._runner.running import Job
 from .permutations import Seed, parse_rng
 from .subsamples import FINE, FOR_MODELS, draw_partitions, standard_errors
 

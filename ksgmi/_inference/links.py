@@ -1,18 +1,16 @@
 """The test that a search for a network repeats many times."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._base.arrays import Floats
+from .._base.options import Settings
 from .._data.dataset import read
 from .._data.failures import refuse
 from .._data.screening import complete_rows, screen
-from .._runtime.options import Settings
-from .._runtime.runner import Job, run
+from .._runner.running import Job, run
 from .null import settle
 from .pooling import pooled_null
 

@@ -5,15 +5,16 @@ Clifford 1991). Where a p-value must be finer than the draws can count, an expon
 fitted to the largest of them.
 """
 
-from __future__ import annotations
+__lazy_modules__ = ["scipy.stats"]
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.stats import false_discovery_control
 
-from .._data.arrays import Floats, Rows
+from .._base.arrays import Floats, Rows
 
 FIRST_DRAWS = 99
 LEAST_SHARE = 199
@@ -117,8 +118,6 @@ def settle(nulls: Sequence[Null], permutations: int, n_tests: int | None = None)
 
 def benjamini_hochberg(pvalues: Floats) -> Floats:
     """The q-values. NaN is no test, and stays NaN."""
-    from scipy.stats import false_discovery_control
-
     qvalues, is_tested = pvalues.copy(), ~np.isnan(pvalues)
     qvalues[is_tested] = false_discovery_control(pvalues[is_tested])
     return qvalues

@@ -1,7 +1,5 @@
 """Every pair of a table's columns that is significantly dependent."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -11,13 +9,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Rows, Tasks
-from .._data.dataset import Dataset, read
-from .._data.results import TableReport, names_of
-from .._data.screening import screen
-from .._measures.batch import score_pairs
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats, Rows, Tasks
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -29,7 +23,11 @@ from .._runtime.options import (
     check_fraction,
     parse_options,
 )
-from .._runtime.runner import Job, tile_jobs
+from .._data.dataset import Dataset, read
+from .._data.results import TableReport, names_of
+from .._data.screening import screen
+from .._measures.batch import score_pairs
+from .._runner.running import Job, tile_jobs
 from .null import DRAWS_FOR_TAIL, FIRST_DRAWS, Null, benjamini_hochberg
 from .permutations import Seed, parse_rng
 from .pooling import REPRESENTATIVES, kinds_of, members_by_key, octaves, pooled_null

@@ -1,28 +1,26 @@
 """Rearranging the rows of a task's first variable, as it might be if it told nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Rows, Tasks
+from .._base.arrays import Floats, Rows, Tasks
+from .._base.options import check_integer
+from .._base.progress import Progress
 from .._data.dataset import Dataset
 from .._data.units import Units, mean_of_draws
 from .._measures.conditional.basis import Ranked, complete_in
 from .._measures.conditional.condition import CLASSES_IN_REGRESSION, Condition
 from .._measures.conditional.neighbourhoods import halve
-from .._runtime.options import check_integer
-from .._runtime.progress import Progress
-from .._runtime.runner import Job, cut, job_size, join, run
+from .._runner.running import Job, cut, job_size, join, run
 
 if TYPE_CHECKING:
     from .._core import Table
 
-Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
-Seeds: TypeAlias = NDArray[np.uint64]
+type Seed = int | np.random.Generator | np.random.SeedSequence | None
+type Seeds = NDArray[np.uint64]
 
 FEWEST_PERMUTATIONS, MOST_PERMUTATIONS = 19, 10**7
 # This bounds the memory for row maps, and keeps a progress bar moving.

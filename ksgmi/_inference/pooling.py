@@ -1,17 +1,15 @@
 """Null distributions for many tasks, shared by those whose columns are of the same kinds."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows, Tasks, distinct_rows, has_only_chance_ties
+from .._base.arrays import Floats, Rows, Tasks, distinct_rows, has_only_chance_ties
+from .._base.progress import Progress
 from .._data.dataset import Dataset
-from .._runtime.progress import Progress
-from .._runtime.runner import Job, join, run
+from .._runner.running import Job, join, run
 from .null import EVIDENCE_DECAY, Null
 from .permutations import Rearrangements
 

@@ -1,7 +1,5 @@
 """Scores with their significance, for every column of a table."""
 
-from __future__ import annotations
-
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -10,14 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats
-from .._data.dataset import Dataset
-from .._data.results import TableReport, names_of
-from .._data.screening import screen
-from .._data.targets import holds_classes, read_features, with_target
-from .._measures.batch import score_features
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -28,8 +21,13 @@ from .._runtime.options import (
     check_choice,
     parse_options,
 )
-from .._runtime.progress import Progress
-from .._runtime.runner import Job, Scored, run
+from .._base.progress import Progress
+from .._data.dataset import Dataset
+from .._data.results import TableReport, names_of
+from .._data.screening import screen
+from .._data.targets import holds_classes, read_features, with_target
+from .._measures.batch import score_features
+from .._runner.running import Job, Scored, run
 from .null import benjamini_hochberg, settle
 from .permutations import Seed, check_permutations, parse_rng
 from .pooling import kinds_of, members_by_key, octaves, pooled_null

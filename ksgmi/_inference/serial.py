@@ -1,18 +1,16 @@
 """Whether rows follow each other in time so closely that permuting them would mislead."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from typing import Literal
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows
+from .._base.arrays import Floats, Rows
+from .._base.messages import note_about
 from .._data.dataset import Dataset
-from .._data.messages import note_about
 from .._measures.conditional.basis import Ranked
 
-NullKind = Literal["auto", "permute", "shift"]
+type NullKind = Literal["auto", "permute", "shift"]
 
 # Below this product of autocorrelations, permutations are off by a tenth of a variance at most.
 NEGLIGIBLE = 0.05

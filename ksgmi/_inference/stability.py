@@ -1,6 +1,6 @@
 """How much a ranking of features depends on k."""
 
-from __future__ import annotations
+__lazy_modules__ = ["scipy.stats"]
 
 import math
 from collections.abc import Iterable
@@ -12,14 +12,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
+from scipy.stats import spearmanr
 
-from .._data.arrays import Floats
-from .._data.dataset import Dataset, read
-from .._data.results import TableReport, names_of
-from .._data.screening import screen
-from .._measures.batch import score_features
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -29,12 +26,16 @@ from .._runtime.options import (
     check_integer,
     parse_options,
 )
-from .._runtime.progress import Progress
-from .._runtime.runner import Job, column_jobs, join, run
+from .._base.progress import Progress
+from .._data.dataset import Dataset, read
+from .._data.results import TableReport, names_of
+from .._data.screening import screen
+from .._measures.batch import score_features
+from .._runner.running import Job, column_jobs, join, run
 from .permutations import Seed, parse_rng
 from .subsamples import ROUGH, draw_partitions, standard_errors
 
-Verdict = Literal["stable", "borderline", "unreliable", "no signal"]
+type Verdict = Literal["stable", "borderline", "unreliable", "no signal"]
 
 STABLE_ABOVE = 0.9
 UNRELIABLE_BELOW = 0.7
@@ -202,8 +203,6 @@ def _spread(
 
 def _spearman(pairs: Floats) -> float:
     """The rank correlation of two columns; NaN if either has nothing to rank."""
-    from scipy.stats import spearmanr
-
     if (pairs == pairs[:1]).all(axis=0).any():
         return math.nan
     return float(spearmanr(*pairs.T).statistic)

@@ -4,19 +4,17 @@ An estimate on one of m disjoint parts varies about m times as much as one on al
 bootstrap is no substitute: its copied rows are each other's nearest neighbours.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Rows
+from .._base.arrays import Floats, Rows
+from .._base.progress import Progress
 from .._data.dataset import Dataset
 from .._data.units import Units, mean_of_draws
-from .._runtime.progress import Progress
-from .._runtime.runner import Job, cut, job_size, join, run
+from .._runner.running import Job, cut, job_size, join, run
 
 SPARE_ROWS = 10
 # Averaging fewer draws than the estimate does errs on the wide side.

@@ -1,7 +1,5 @@
 """NumPy arrays, Python sequences and SciPy sparse matrices."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """polars and pyarrow objects, through narwhals. This module is imported on first use."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Hashable, Iterable
 from functools import partial

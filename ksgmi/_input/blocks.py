@@ -4,8 +4,6 @@ Their columns are numbered with every variable's first column at the front, so t
 column j have the same name. The other columns follow, variable by variable.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,19 +1,17 @@
 """What every reader returns, and how a reader refuses."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Selection: TypeAlias = slice | NDArray[np.intp]
-Fetch: TypeAlias = Callable[[Selection, bool], Floats]
+type Floats = NDArray[np.floating[Any]]
+type Selection = slice | NDArray[np.intp]
+type Fetch = Callable[[Selection, bool], Floats]
 
 # The kernel numbers rows with 32-bit integers, and pads them.
 MAX_ROWS = 2**31 - 2**16

@@ -1,7 +1,5 @@
 """Turning numbers and times into floats without merging distinct values."""
 
-from __future__ import annotations
-
 import sys
 from fractions import Fraction
 from functools import partial

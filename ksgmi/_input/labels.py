@@ -1,12 +1,10 @@
 """Columns of labels and other text."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import compress, count, pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +13,7 @@ from .columns import Columns
 from .floats import read_numbers
 from .text import doubtful_labels, iso_dates, written_dates, written_numbers
 
-Codes: TypeAlias = NDArray[np.integer[Any]]
+type Codes = NDArray[np.integer[Any]]
 """Each cell's position among the distinct values, or -1 where it is missing."""
 
 

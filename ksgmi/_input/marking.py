@@ -1,7 +1,5 @@
 """Marking columns as unordered labels."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial

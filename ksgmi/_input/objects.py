@@ -1,7 +1,5 @@
 """Working out what a column of Python objects holds."""
 
-from __future__ import annotations
-
 import datetime as dt
 from collections.abc import Collection, Sequence
 from contextlib import suppress

@@ -1,6 +1,6 @@
 """pandas objects. This module is imported only once the user has imported pandas."""
 
-from __future__ import annotations
+__lazy_modules__ = ["ksgmi._input.arrow_data"]
 
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .arrays import read_array
+from .arrow_data import factorize_arrow_text, read_arrow
 from .columns import Columns, Floats, Selection, check_shape
 from .floats import read_numbers
 from .labels import LabelBlock, plain_labels, read_categories, read_text
@@ -58,8 +59,6 @@ def _read_labels(frame: Any, storages: list[str | None]) -> LabelBlock | None:
     part = frame if len(positions) == len(storages) else frame.iloc[:, positions]
     if wanted == "python":
         return object_labels(positions, part.to_numpy(object))
-    from .arrow_data import factorize_arrow_text
-
     arrays = (column.array.__arrow_array__() for _, column in part.items())
     return plain_labels(positions, *factorize_arrow_text(arrays))
 
@@ -101,8 +100,6 @@ def _read_column(column: Any) -> Columns:
         codes, levels = array.factorize()
         return read_text(codes, levels.to_numpy().tolist())
     if isinstance(dtype, pd.ArrowDtype):
-        from .arrow_data import read_arrow
-
         return read_arrow(array.__arrow_array__())
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "fiub":
         return read_numbers(array.to_numpy(dtype.numpy_dtype, na_value=0), array.isna())

@@ -1,6 +1,6 @@
 """Choosing the reader for each argument."""
 
-from __future__ import annotations
+__lazy_modules__ = ["ksgmi._input.arrow_data", "ksgmi._input.pandas_data"]
 
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,10 +16,12 @@ from .arrays import (
     read_sparse,
     single_column,
 )
+from .arrow_data import read_arrow
 from .blocks import as_variables, read_blocks, select
 from .columns import Columns, UnreadableError, check_shape
 from .imported import is_instance
 from .marking import Marked, mark
+from .pandas_data import read_pandas
 from .rows import match_rows
 from .tables import read_table
 from .xarray_data import read_xarray, rows_first
@@ -60,14 +62,10 @@ def _read_any(data: Any, argument: str, is_table: bool = False) -> Columns:
     if is_instance(data, "pandas", "DataFrame", "Series", "Index") or is_instance(
         data, "pandas.api.extensions", "ExtensionArray"
     ):
-        from .pandas_data import read_pandas
-
         return read_pandas(data)
     if is_instance(data, "polars", "DataFrame", "Series") or is_instance(
         data, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray"
     ):
-        from .arrow_data import read_arrow
-
         return read_arrow(data)
     if is_instance(data, "narwhals", "DataFrame", "Series"):
         return _read_any(data.to_native(), argument)

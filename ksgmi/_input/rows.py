@@ -1,7 +1,5 @@
 """Matching the rows of one argument to those of the others."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Tables whose columns differ in type."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Judging a column of text by its distinct values. Findings are phrases to follow its name."""
 
-from __future__ import annotations
-
 import datetime as dt
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """xarray's labelled arrays."""
 
-from __future__ import annotations
-
 import sys
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,19 +1,17 @@
 """Choosing the estimator for a job: the published one, or the views of k="auto"."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats
-from .._runtime.options import Settings
+from .._base.arrays import Floats
+from .._base.options import Settings
 from .vectors.tasks import score_vectors, score_with_condition, sharpen_pairs
 
 if TYPE_CHECKING:
     from .._core import Table
-    from .._runtime.runner import Job
+    from .._runner.running import Job
 
 
 class Estimates(NamedTuple):

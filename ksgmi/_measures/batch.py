@@ -1,25 +1,21 @@
 """Functions that score many pairs in one call."""
 
-from __future__ import annotations
+__lazy_modules__ = ["pandas"]
 
 import math
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from itertools import chain
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Tasks
-from .._data.dataset import Ascending, Dataset, columns_in, read
-from .._data.failures import noting_failures
-from .._data.results import labelled, pandas_names, pandas_pair_names
-from .._data.screening import screen
-from .._input import Columns
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats, Tasks
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -29,9 +25,14 @@ from .._runtime.options import (
     Window,
     parse_options,
 )
-from .._runtime.progress import Progress
-from .._runtime.resources import total_memory
-from .._runtime.runner import (
+from .._base.progress import Progress
+from .._base.resources import total_memory
+from .._data.dataset import Ascending, Dataset, columns_in, read
+from .._data.failures import noting_failures
+from .._data.results import DataFrame, Series, labelled, pandas_names, pandas_pair_names
+from .._data.screening import screen
+from .._input import Columns
+from .._runner.running import (
     Job,
     Scored,
     column_jobs,
@@ -43,9 +44,6 @@ from .._runtime.runner import (
     tile_side,
 )
 from .gaps import note_telling_gaps
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @entry_point
@@ -66,7 +64,7 @@ def mutual_info_scores(
     n_threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> Floats | pd.Series[float]:
+) -> Floats | Series:
     """Score every column of a table against a target.
 
     Parameters
@@ -139,7 +137,7 @@ def mutual_info_matrix(
     n_threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> NDArray[np.floating[Any]] | pd.DataFrame:
+) -> NDArray[np.floating[Any]] | DataFrame:
     """Score all pairs of a table's columns, or those of one table against another's.
 
     Parameters
@@ -203,8 +201,6 @@ def mutual_info_matrix(
     index, names = (pandas_names(dataset.arguments[i]) for i in (0, len(tables) - 1))
     if out is not None or (index is None and names is None):
         return matrix
-    import pandas as pd
-
     return pd.DataFrame(matrix, index=index, columns=names, copy=False)
 
 
@@ -250,7 +246,7 @@ def mutual_info_pairs(
     n_threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> Floats | pd.Series[float]:
+) -> Floats | Series:
     """Score the listed pairs of a table's columns.
 
     Parameters

@@ -1,7 +1,5 @@
 """Differential entropy of numbers, and Shannon entropy of labels."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,13 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.lapack import dgesdd
 
-from .._data.arrays import Floats, Levels, joint_levels
-from .._data.dataset import Dataset, Panel, read, require_rows
-from .._data.failures import refuse
-from .._data.screening import complete_rows, screen
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats, Levels, joint_levels
+from .._base.entry import entry_point
+from .._base.options import (
     Duplicates,
     NanPolicy,
     Neighbours,
@@ -25,6 +21,9 @@ from .._runtime.options import (
     Window,
     parse_options,
 )
+from .._data.dataset import Dataset, Panel, read, require_rows
+from .._data.failures import refuse
+from .._data.screening import complete_rows, screen
 from .._series.windows import average_in_time
 from .grids import grid_entropy
 from .rounding import find_spike, merge_noise, spread_ties
@@ -230,8 +229,6 @@ def _unrounded(
 
 def _refuse_dependent(dataset: Dataset, columns: list[int]) -> None:
     """Raise if the rows lie in a plane to within rounding, where they have no density."""
-    from scipy.linalg.lapack import dgesdd
-
     values = dataset.panel(columns).blocks[0]
     # A few rows nearly always show that the columns are independent.
     for rows in (values[: len(columns) + 8], values):

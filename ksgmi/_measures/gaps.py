@@ -1,12 +1,10 @@
 """Noticing columns whose gaps tell more about a target than their values do."""
 
-from __future__ import annotations
-
 import numpy as np
 
+from .._base.messages import note_about
 from .._data.dataset import Dataset, as_array
-from .._data.messages import note_about
-from .._runtime.runner import Scored
+from .._runner.running import Scored
 from .conditional.basis import Ranked, complete_in, orthonormalize
 
 # How far a chi-squared must exceed twice its degrees of freedom: about one column in a million.

@@ -6,14 +6,16 @@ occupied, and T sites must be inspected to find k neighbours, then ψ(T) − ψ(
 So ψ(T) takes the place of the log of the ball's volume.
 """
 
-from __future__ import annotations
+__lazy_modules__ = ["scipy.spatial"]
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
+from scipy.special import digamma
 
-from .._data.arrays import Floats, Levels
+from .._base.arrays import Floats, Levels
 
 # Below this share of occupied sites, the usual estimate is less than 0.02 nats too high.
 DENSE = 0.05
@@ -31,9 +33,6 @@ def grid_entropy(columns: list[tuple[Floats, Levels]], classes: Levels, k: int) 
     sites, steps = zip(*axes, strict=True)
     if not _is_dense_and_distinct(sites, classes):
         return None
-
-    from scipy.spatial import KDTree
-    from scipy.special import digamma
 
     points = np.column_stack([*sites, classes * (np.max(sites) + 1.0)])
     tree, d = KDTree(points), len(sites)

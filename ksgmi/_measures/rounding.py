@@ -1,13 +1,14 @@
 """Undoing the rounding of a column, whose ties would make its entropy minus infinity."""
 
-from __future__ import annotations
+__lazy_modules__ = ["scipy.ndimage"]
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter, minimum_filter1d
 
-Floats: TypeAlias = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 # The resolution at a value is judged from this many gaps around it.
 NEARBY_GAPS = 15
@@ -52,7 +53,6 @@ def _resolution(distinct: Floats, counts: NDArray[np.intp]) -> Floats:
     Real columns mix precisions. A rare 10.53 says nothing about how the common 10.5 was rounded,
     so a value takes its width from the gaps between values that are about as common.
     """
-    from scipy.ndimage import median_filter, minimum_filter1d
 
     def gaps_after(values: Floats) -> Floats:
         gaps = np.diff(values)

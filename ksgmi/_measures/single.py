@@ -1,7 +1,5 @@
 """Functions that make one estimate."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, overload
@@ -9,15 +7,10 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats
-from .._data.dataset import Dataset, Prepared, read
-from .._data.failures import refuse
-from .._data.results import labelled
-from .._data.screening import complete_rows, screen
-from .._data.units import mean_of_draws
-from .._runtime.backend import core
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats
+from .._base.backend import core
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -30,15 +23,18 @@ from .._runtime.options import (
     check_integer,
     parse_options,
 )
-from .._runtime.runner import Job, run
+from .._data.dataset import Dataset, Prepared, read
+from .._data.failures import refuse
+from .._data.results import DataFrame, Series, labelled
+from .._data.screening import complete_rows, screen
+from .._data.units import mean_of_draws
+from .._runner.running import Job, run
 from .._series.windows import SeriesJob, estimate_series, is_white, series_of
 from .auto import score_table
 from .vectors.tasks import read_variable
 from .vectors.totals import total_of_numbers
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from .._core import Table
 
 # A row's term is a 64-bit sum over the variables.
@@ -114,7 +110,7 @@ def local_mutual_info(
     theiler: Window = 0,
     base: float = math.e,
     n_threads: int | None = None,
-) -> Floats | pd.Series[float]:
+) -> Floats | Series:
     """Split `mutual_info` into one term for each row.
 
     Parameters
@@ -295,18 +291,16 @@ def _estimate(
 @overload
 def to_correlation(mi: float, *, dims: int = ..., base: float = ...) -> float: ...
 @overload
-def to_correlation(
-    mi: pd.Series[float], *, dims: int = ..., base: float = ...
-) -> pd.Series[float]: ...
+def to_correlation(mi: Series, *, dims: int = ..., base: float = ...) -> Series: ...
 @overload
-def to_correlation(mi: pd.DataFrame, *, dims: int = ..., base: float = ...) -> pd.DataFrame: ...
+def to_correlation(mi: DataFrame, *, dims: int = ..., base: float = ...) -> DataFrame: ...
 @overload
 def to_correlation(
     mi: NDArray[Any] | Sequence[float], *, dims: int = ..., base: float = ...
 ) -> Floats: ...
 def to_correlation(
     mi: Any, *, dims: int = 1, base: float = math.e
-) -> float | Floats | pd.Series[float] | pd.DataFrame:
+) -> float | Floats | Series | DataFrame:
     """Put mutual information on a scale from 0 to 1: sqrt(1 − exp(−2 mi / dims)).
 
     For a Gaussian pair this is the absolute value of Pearson's correlation. Negative estimates

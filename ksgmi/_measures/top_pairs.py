@@ -1,7 +1,5 @@
 """The strongest pairs of a table too wide for its matrix."""
 
-from __future__ import annotations
-
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -10,12 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Tasks
-from .._data.dataset import read
-from .._data.results import TableReport, names_of
-from .._data.screening import screen
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Tasks
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -26,7 +21,10 @@ from .._runtime.options import (
     check_integer,
     parse_options,
 )
-from .._runtime.runner import tile_jobs
+from .._data.dataset import read
+from .._data.results import TableReport, names_of
+from .._data.screening import screen
+from .._runner.running import tile_jobs
 from .batch import score_pairs
 
 

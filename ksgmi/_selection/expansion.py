@@ -1,13 +1,11 @@
 """Each variable of a selection as a few centred functions of its values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._base.arrays import Floats
 from .._data.dataset import Dataset
 from .._measures.conditional.basis import MOST_CLASSES, Ranked, complete_in
 

@@ -1,7 +1,5 @@
 """`select_features` and its report."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -12,14 +10,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats
-from .._data.dataset import Dataset
-from .._data.results import TableReport, names_of
-from .._data.screening import screen
-from .._data.targets import holds_classes, read_features, with_classes, with_target
-from .._inference.permutations import Seed, parse_rng
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -32,12 +25,17 @@ from .._runtime.options import (
     check_integer,
     parse_options,
 )
-from .._runtime.progress import Progress
+from .._base.progress import Progress
+from .._data.dataset import Dataset
+from .._data.results import TableReport, names_of
+from .._data.screening import screen
+from .._data.targets import holds_classes, read_features, with_classes, with_target
+from .._inference.permutations import Seed, parse_rng
 from .pairwise import CRITERIA
 from .scorer import Scorer
 from .search import Pick, Search
 
-Method = Literal["cmi", "cmim", "jmi", "mrmr", "mi"]
+type Method = Literal["cmi", "cmim", "jmi", "mrmr", "mi"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,12 +1,10 @@
 """The features chosen so far, and what the regression on them says of the others."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._base.arrays import Floats
 from .._data.units import Units
 from .._measures.conditional.partial import squared_z
 from .expansion import Expansion, expand

@@ -1,12 +1,10 @@
 """The methods that weigh a candidate against one chosen feature at a time."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._base.arrays import Floats
 from .scorer import Features, Scorer
 
 

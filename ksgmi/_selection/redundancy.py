@@ -1,7 +1,5 @@
 """How a candidate is tied to the features that are already chosen."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._data.dataset import Dataset

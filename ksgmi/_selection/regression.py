@@ -5,8 +5,6 @@ chosen feature's functions, plus the products of two features that the target cl
 candidate's residual functions are compared with the target's, as in a conditional test.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,15 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats
+from .._base.arrays import Floats
+from .._base.backend import core
 from .._data.units import Units
 from .._inference.null import EVIDENCE_DECAY, SMALLEST_PVALUE, Null, settle
 from .._measures.conditional.basis import orthonormalize
 from .._measures.conditional.partial import squared_z
-from .._runtime.backend import core
 from .expansion import Expansion
 
-Singles = NDArray[np.float32]
+type Singles = NDArray[np.float32]
 
 # Candidates are held in blocks that fit the cache.
 BLOCK_CELLS = 2**18

@@ -1,20 +1,17 @@
 """The estimates of one selection, each made once."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data.arrays import Floats
+from .._base.arrays import Floats
 from .._data.dataset import Dataset, as_array
 from .._data.failures import noting_failures
-from .._runtime.runner import Scored, column_jobs, join, run
+from .._runner.running import Scored, column_jobs, join, run
 
-Features: TypeAlias = Sequence[int]
+type Features = Sequence[int]
 
 # The standard deviation of a nearest-neighbour estimate under independence, times sqrt(k n).
 NEIGHBOUR_NOISE = 1.23

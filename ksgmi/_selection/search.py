@@ -3,8 +3,6 @@
 The order never depends on alpha, so a larger alpha only goes further along it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._base.arrays import Floats
 from .._inference.null import EVIDENCE_DECAY, FIRST_DRAWS, Null
 from .._inference.permutations import Rearrangements
 from .._measures.conditional.partial import MOST_FINE_CONDITIONS
-from .._runtime.runner import Job
+from .._runner.running import Job
 from .model import CLEAR, Model
 from .pairwise import Relevance
 from .regression import PERMUTATIONS

@@ -1,19 +1,17 @@
 """The runner's jobs under `theiler="auto"`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._base.options import Settings
 from .._data.dataset import Panel
 from .._measures.auto import Estimates, score_table
-from .._runtime.options import Settings
 from .series import Series
 from .windows import SeriesJob, estimate_series, is_white, with_first_from
 
 if TYPE_CHECKING:
-    from .._runtime.runner import Job
+    from .._runner.running import Job
 
 
 def score_in_time(settings: Settings, panel: Panel, job: Job) -> Estimates:

@@ -1,7 +1,5 @@
 """Delayed copies of series, which never reach from one trial into another."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Rows
+from .._base.arrays import Rows
+from .._base.options import Settings, check_integer
 from .._data.dataset import Dataset, read
 from .._data.failures import require_usable
 from .._data.screening import screen
-from .._runtime.options import Settings, check_integer
 from .series import Series, side_by_side
 from .windows import SeriesJob
 

@@ -1,7 +1,5 @@
 """How much of its own past a series needs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -4,8 +4,6 @@ Subtracting a function of the condition leaves the information as it is. But a s
 from its own past by less than the radius of a neighbourhood, which hides what else it depends on.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import chain, combinations_with_replacement, islice
@@ -13,9 +11,9 @@ from itertools import chain, combinations_with_replacement, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Tasks, distinct_rows
-from .._runtime.backend import core
-from .._runtime.options import Settings
+from .._base.arrays import Floats, Tasks, distinct_rows
+from .._base.backend import core
+from .._base.options import Settings
 from .series import Series, normal_scores, side_by_side
 
 # Sizes of a prediction error, against the column's own standard deviation.

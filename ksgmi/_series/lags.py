@@ -1,24 +1,20 @@
 """Information between series at a range of lags."""
 
-from __future__ import annotations
+__lazy_modules__ = ["pandas"]
 
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .._data.arrays import Floats, Tasks
-from .._data.dataset import Dataset, as_array
-from .._data.failures import noting_failures, refuse
-from .._data.messages import listing, note
-from .._data.results import labelled, pandas_names
-from .._input.xarray_data import as_field
-from .._runtime.components import spell_out
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats, Tasks
+from .._base.entry import entry_point
+from .._base.messages import listing, note
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -28,14 +24,15 @@ from .._runtime.options import (
     Window,
     parse_options,
 )
-from .._runtime.progress import Progress
-from .._runtime.runner import Scored, ordered_map
+from .._base.progress import Progress
+from .._data.dataset import Dataset, as_array
+from .._data.failures import noting_failures, refuse
+from .._data.results import DataArray, DataFrame, Series, labelled, pandas_names
+from .._input.xarray_data import as_field
+from .._runner.components import spell_out
+from .._runner.running import Scored, ordered_map
 from .embedding import Delayed, Recording, check_lags, is_single, read_recording
 from .windows import SeriesJob, estimate_series
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import xarray as xr
 
 
 @entry_point
@@ -57,7 +54,7 @@ def lagged_mutual_info(
     n_threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> float | Floats | pd.Series[float]:
+) -> float | Floats | Series:
     """Estimate I(x[t - lag]; y[t]) for each lag. A positive lag means that x leads y.
 
     Parameters
@@ -109,7 +106,7 @@ def _delays(x: range, y: range, given: range, lag: int) -> list[list[Delayed]]:
 
 def scores_by_lag(
     dataset: Dataset, jobs: Iterable[SeriesJob], lags: list[int], as_float: bool
-) -> float | Floats | pd.Series[float]:
+) -> float | Floats | Series:
     """Run one estimate for each lag, and put the results in the user's base and container."""
     settings, scores = dataset.settings, np.empty(len(lags))
     with Progress(len(lags), settings.progress, "lags") as progress:
@@ -128,8 +125,6 @@ def scores_by_lag(
 
 
 def _lag_index(lags: list[int]) -> pd.Index[int]:
-    import pandas as pd
-
     return pd.Index(lags, dtype=np.int64, name="lag")
 
 
@@ -152,7 +147,7 @@ def lagged_scores(
     n_threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> Floats | pd.Series[float] | pd.DataFrame | xr.DataArray:
+) -> Floats | Series | DataFrame | DataArray:
     """Score every column of a table against a series, at each lag. At positive lags X leads y.
 
     Parameters
@@ -193,15 +188,13 @@ def lagged_scores(
     scores = settings.in_base(_score_columns(recording, steps))
 
     if field is not None:
-        maps: xr.DataArray = field.label(scores, "lag", steps)
+        maps: DataArray = field.label(scores, "lag", steps)
         return maps[0] if is_single(lags) else maps
     names = pandas_names(recording.dataset.arguments[0])
     if is_single(lags):
         return labelled(scores[0], names)
     if names is None:
         return scores
-    import pandas as pd
-
     return pd.DataFrame(scores, _lag_index(steps), names, copy=False)
 
 

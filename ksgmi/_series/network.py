@@ -1,7 +1,5 @@
 """The direct links among many series."""
 
-from __future__ import annotations
-
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -10,13 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Rows
-from .._data.failures import faults
-from .._data.messages import listing, note
-from .._data.results import TableReport, names_of
-from .._inference.permutations import Seed, draw_seeds, parse_rng
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Rows
+from .._base.entry import entry_point
+from .._base.messages import listing, note
+from .._base.options import (
     Duplicates,
     NanPolicy,
     Neighbours,
@@ -25,8 +20,11 @@ from .._runtime.options import (
     check_fraction,
     parse_options,
 )
-from .._runtime.progress import Progress
-from .._runtime.runner import ordered_map
+from .._base.progress import Progress
+from .._data.failures import faults
+from .._data.results import TableReport, names_of
+from .._inference.permutations import Seed, draw_seeds, parse_rng
+from .._runner.running import ordered_map
 from .embedding import (
     Delayed,
     Recording,

@@ -1,15 +1,13 @@
 """Choosing the lagged series that drive one target, and pruning the indirect ones."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.options import Settings
 from .._data.targets import read_features
 from .._inference.links import LinkTest
 from .._input import categorical
-from .._runtime.options import Settings
 from .._selection.forward import select
 from .innovations import with_innovations
 from .series import Series, side_by_side

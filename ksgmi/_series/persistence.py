@@ -1,13 +1,11 @@
 """How long series stay alike from one step to the next."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows, Tasks
+from .._base.arrays import Floats, Rows, Tasks
 from .series import Series, normal_scores
 
 NEGLIGIBLE_CORRELATION = 0.01

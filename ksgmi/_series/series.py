@@ -1,17 +1,15 @@
 """Columns whose rows are steps of time."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Rows, scaled_columns
+from .._base.arrays import Floats, Rows, scaled_columns
+from .._base.backend import core
+from .._base.options import Settings
 from .._data.dataset import Panel
-from .._runtime.backend import core
-from .._runtime.options import Settings
 
 if TYPE_CHECKING:
     from .._core import Table

@@ -1,12 +1,10 @@
 """Rearrangements of a source that keep its dynamics, and part it from the target."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
 
-from .._data.arrays import Rows
+from .._base.arrays import Rows
 from .._inference.permutations import FEWEST_PERMUTATIONS
 from .embedding import Recording
 

@@ -1,23 +1,17 @@
 """Transfer entropy, and its test."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows
-from .._data.failures import refuse
-from .._inference.independence import IndependenceTest
-from .._inference.null import Null, settle
-from .._inference.permutations import Seed, check_permutations, parse_rng
-from .._runtime.entry import entry_point
-from .._runtime.options import (
+from .._base.arrays import Floats, Rows
+from .._base.entry import entry_point
+from .._base.options import (
     Algorithm,
     Duplicates,
     NanPolicy,
@@ -30,8 +24,13 @@ from .._runtime.options import (
     check_integer,
     parse_options,
 )
-from .._runtime.progress import Progress
-from .._runtime.runner import ordered_map
+from .._base.progress import Progress
+from .._data import results
+from .._data.failures import refuse
+from .._inference.independence import IndependenceTest
+from .._inference.null import Null, settle
+from .._inference.permutations import Seed, check_permutations, parse_rng
+from .._runner.running import ordered_map
 from .embedding import (
     Delayed,
     Recording,
@@ -46,9 +45,6 @@ from .lags import scores_by_lag
 from .series import Series
 from .surrogates import surrogates
 from .windows import SeriesJob, estimate_series, with_first_from
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # This bounds the memory for rearranged sources, and keeps a progress bar moving.
 CELLS_PER_JOB = 2**17
@@ -75,7 +71,7 @@ def transfer_entropy(
     n_threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> float | Floats | pd.Series[float]:
+) -> float | Floats | results.Series:
     """Estimate what a source's past tells about a target beyond the target's own past.
 
     With one step of history this is I(source[t - lag]; target[t] | target[t - 1]), after

@@ -7,8 +7,6 @@ worth of rows as well. To afford that, the rows are dealt into interleaved subsa
 searched with a moderate k.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -17,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import digamma
 
-from .._data.arrays import Floats, Rows, Tasks, distinct_rows
+from .._base.arrays import Floats, Rows, Tasks, distinct_rows
+from .._base.options import Settings
 from .._data.dataset import Dataset
-from .._runtime.options import Settings
 from .innovations import with_innovations
 from .persistence import correlation_times
 from .series import Series, side_by_side

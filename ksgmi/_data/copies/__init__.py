@@ -4,17 +4,15 @@ keys         searches for columns in which rows are equal together
 near_misses  judges whether chance explains that
 """
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 
 import numpy as np
 
-from ..._runtime.backend import core
-from ..arrays import joint_levels
+from ..._base.arrays import joint_levels
+from ..._base.backend import core
+from ..._base.messages import listing, note
 from ..dataset import Ascending, Dataset, as_array, first_rows
-from ..messages import listing, note
 from ..units import Units
 from .keys import MANY_VALUES, KeySearch
 from .near_misses import evenness

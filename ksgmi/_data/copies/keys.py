@@ -4,8 +4,6 @@ Keys grow from one column, by adding those in which rows that tie so far agree m
 adjacent rows do. Most data shows no such agreement, and costs one look at a few rows.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._runtime.backend import core
-from ..arrays import Floats, Levels, Rows, joint_levels
+from ..._base.arrays import Floats, Levels, Rows, joint_levels
+from ..._base.backend import core
 from ..dataset import Ascending, Dataset, as_array
 from ..units import Units
 from .near_misses import COPIED, DOUBTFUL, FEWEST_REPEATED, Field, chance_of_repeats, is_continuous

@@ -4,8 +4,6 @@ A record is a distinct row. Rounding and counting put rows on a grid, where they
 one step about as often as they coincide. Copying makes rows coincide, and no near misses.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Levels, Rows, joint_levels
+from ..._base.arrays import Floats, Levels, Rows, joint_levels
 
 COPIED, DOUBTFUL = 0.25, 0.4
 """The shares of the repeats that chance may explain: for units, and for a warning."""

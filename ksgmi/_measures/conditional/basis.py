@@ -1,22 +1,19 @@
 """A column as a few numeric functions of its ranks or labels, for regressions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from ..._data.arrays import Floats, Levels
+from ..._base.arrays import Floats, Levels
 
 if TYPE_CHECKING:
     from ..._core import Table
 
-Real = TypeVar("Real", np.float32, np.float64)
 
 MOST_CLASSES = 32
 ROWS_PER_CLASS = 15
@@ -95,7 +92,9 @@ def complete_in(table: Table, columns: Iterable[int]) -> NDArray[np.bool_]:
     return complete
 
 
-def orthonormalize(functions: NDArray[Real], variances: Floats) -> NDArray[Real]:
+def orthonormalize[Real: (np.float32, np.float64)](
+    functions: NDArray[Real], variances: Floats
+) -> NDArray[Real]:
     """Make centred rows uncorrelated and of variance 1, each keeping what the earlier lack.
 
     A row becomes 0 if that is mere rounding beside its original variance. Matrices may be stacked.

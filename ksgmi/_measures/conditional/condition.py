@@ -1,14 +1,12 @@
 """A condition: which rows agree in it, and how other values follow it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.arrays import Floats, Levels, joint_levels
+from ..._base.arrays import Floats, Levels, joint_levels
 from .basis import Ranked, orthonormalize
 from .neighbourhoods import Groups, group_by, halve
 from .smoother import Smoother

@@ -1,12 +1,10 @@
 """Dividing rows into small groups that agree, or nearly agree, in a condition."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.arrays import Floats, Levels, Rows
+from ..._base.arrays import Floats, Levels, Rows
 
 
 class Groups(NamedTuple):

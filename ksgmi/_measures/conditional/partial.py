@@ -6,26 +6,24 @@ regression is right. Each is divided by its own standard error, so that a spread
 condition is not taken for dependence. The fine view is the nearest-neighbour estimate.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.arrays import Floats, Levels
-from ..._runtime.backend import core
-from ..._runtime.options import Settings
+from ..._base.arrays import Floats, Levels
+from ..._base.backend import core
+from ..._base.options import Settings
 from .basis import Ranked, complete_in, orthonormalize
 from .condition import Condition
 
 if TYPE_CHECKING:
     from ..._core import Table
 
-Variable: TypeAlias = tuple[int, ...]
+type Variable = tuple[int, ...]
 
 N_POLYNOMIALS = 7
 MOST_BINS, ROWS_PER_BIN = 64, 16

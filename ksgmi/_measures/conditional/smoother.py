@@ -1,13 +1,15 @@
 """Kernel ridge regression on a few hundred centres, in coordinates that adapt to the response."""
 
-from __future__ import annotations
+__lazy_modules__ = ["scipy.spatial.distance"]
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
-from ..._data.arrays import Floats
+from ..._base.arrays import Floats
 
 MOST_CENTRES = 150
 CENTRES_PER_DIMENSION = 40
@@ -37,8 +39,6 @@ class Smoother:
     """Fits any number of responses to points of shape (d, n), with a Matérn and a linear kernel."""
 
     def __init__(self, points: Floats, metric: Floats | None = None) -> None:
-        from scipy.linalg import eigh
-
         d, n = points.shape
         self._original = points = points - points.mean(axis=1, keepdims=True)
         metric = np.eye(d) if metric is None else metric
@@ -97,8 +97,6 @@ class Smoother:
         return best._replace(degrees=best.degrees + d * n_terms)
 
     def _distances(self, points: Floats) -> Floats:
-        from scipy.spatial.distance import cdist
-
         return np.asarray(cdist(self._centres.T / LENGTH, points.T / LENGTH))
 
     def _kernel(self, points: Floats) -> Floats:

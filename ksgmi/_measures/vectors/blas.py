@@ -1,7 +1,5 @@
 """Matrix products on one thread: more would round differently, and these are small."""
 
-from __future__ import annotations
-
 from contextlib import ContextDecorator, ExitStack
 from functools import cache
 from threading import Lock

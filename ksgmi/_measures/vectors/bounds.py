@@ -5,14 +5,12 @@ and Varadhan 1983). T is the mixture's log p(x, y) / p(x) p(y), so a poor mixtur
 and cannot break it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..._data.arrays import Floats, Rows
+from ..._base.arrays import Floats, Rows
 from .features import Singles
 from .mixtures import Mixture, moments, posteriors
 

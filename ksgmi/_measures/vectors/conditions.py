@@ -4,13 +4,11 @@ Taking a function of the condition from a variable, or dividing by one, keeps th
 information. What the regressions miss is held almost fixed within the small blocks.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
 
-from ..._data.arrays import Floats, Rows
+from ..._base.arrays import Floats, Rows
 from ..conditional.condition import Condition
 from ..conditional.neighbourhoods import halve
 from .screening import Terms, related_columns

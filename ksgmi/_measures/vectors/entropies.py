@@ -1,7 +1,5 @@
 """Differential entropy in several dimensions, by estimates that err on the high side."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma
 
-from ..._data.arrays import Floats
-from ..._runtime.backend import core
-from ..._runtime.options import Settings
+from ..._base.arrays import Floats
+from ..._base.backend import core
+from ..._base.options import Settings
 from .mixtures import growing_mixtures, moments, posteriors
 from .projections import Space
 from .validation import PATIENCE, PRICE, splits

@@ -1,14 +1,12 @@
 """The information of two vectors: the best held-out bound, unless another view clearly beats it."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
 
-from ..._data.arrays import Floats, Rows
-from ..._runtime.backend import core
-from ..._runtime.options import Settings
+from ..._base.arrays import Floats, Rows
+from ..._base.backend import core
+from ..._base.options import Settings
 from ..conditional.condition import Condition
 from .conditions import local_blocks, residuals
 from .pairs import raised, sharpened

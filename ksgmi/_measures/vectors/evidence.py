@@ -6,8 +6,6 @@ which finds diffuse dependence, and for the largest, which finds a few columns a
 p-values are approximate, but they only weigh the blocks: the permutations set the test's level.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -15,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
-from ..._data.arrays import Floats, Rows
-from ..._runtime.options import Settings
+from ..._base.arrays import Floats, Rows
+from ..._base.options import Settings
 from .estimate import NEIGHBOUR_NOISE, neighbour_estimates
 from .features import Features, Singles, polynomials, principal_components
 from .projections import Space

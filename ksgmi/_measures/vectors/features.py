@@ -3,8 +3,6 @@
 None of them looks at the other variable, so they can be made once from all the rows.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 from itertools import combinations_with_replacement
 from math import comb
@@ -13,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.arrays import Floats
+from ..._base.arrays import Floats
 from .variables import Variable, generator, normal_scores, standardized, tamed
 
-Singles = NDArray[np.float32]
+type Singles = NDArray[np.float32]
 
 MOST_LINEAR = 1024
 MOST_OF_A_KIND = 130

@@ -1,13 +1,11 @@
 """One split of the rows: views and mixtures are fitted on one part, and scored on the other."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, partial
 
 import numpy as np
 
-from ..._data.arrays import Floats, Rows
+from ..._base.arrays import Floats, Rows
 from .bounds import Factor, blocks_for, class_ratios, contrasts
 from .features import Features, Singles
 from .mixtures import Mixture, growing_mixtures

@@ -1,14 +1,12 @@
 """Gaussian mixtures of 1, 2, 4 ... components, fitted by expectation maximization."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.arrays import Floats, Rows
+from ..._base.arrays import Floats, Rows
 
 MOST_COMPONENTS = 64
 QUICK_STEPS, FULL_STEPS = 12, 3

@@ -1,16 +1,14 @@
 """Very strong or fine dependence between two columns, which square neighbourhoods miss."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.arrays import Floats, Levels
-from ..._runtime.backend import core
-from ..._runtime.options import Settings
+from ..._base.arrays import Floats, Levels
+from ..._base.backend import core
+from ..._base.options import Settings
 from .blas import on_one_thread
 from .entropies import neighbour_entropy
 from .variables import Variable, affordable_rows

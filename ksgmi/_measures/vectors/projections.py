@@ -1,13 +1,11 @@
 """Canonical correlation analysis, fitted on some rows and applied to all."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.arrays import Floats, Rows
+from ..._base.arrays import Floats, Rows
 
 ABOVE_CHANCE = 1.1
 

@@ -1,13 +1,11 @@
 """Dependence between vectors that is too strong for a bound: I(x; y) ≥ h(y) − h(y − f(x))."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..._data.arrays import Floats
+from ..._base.arrays import Floats
 from .entropies import entropies
 from .features import ROWS_PER_FEATURE, Features
 from .pairs import BELOW_CEILING, EXACT, sharpened

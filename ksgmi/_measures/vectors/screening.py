@@ -1,15 +1,13 @@
 """Which columns of two variables show any relation to the other variable."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import chdtri
 
-from ..._data.arrays import Floats, Rows
+from ..._base.arrays import Floats, Rows
 from .features import Singles, powers
 from .variables import Variable, standardized
 
-Columns = tuple[int, ...]
+type Columns = tuple[int, ...]
 
 DEGREE = 3
 FALSE_ALARMS = 0.05

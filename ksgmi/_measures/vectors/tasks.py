@@ -1,7 +1,5 @@
 """From the tasks of a job to the views, for vectors and for strong pairs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -9,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.arrays import Floats, Levels, Rows, Tasks, has_only_chance_ties
-from ..._runtime.options import Settings
+from ..._base.arrays import Floats, Levels, Rows, Tasks, has_only_chance_ties
+from ..._base.options import Settings
 from ..conditional.basis import Ranked, complete_in
 from ..conditional.condition import Condition
 from ..conditional.partial import score_given
@@ -29,7 +27,7 @@ from .variables import MOST_ROWS, Variable, affordable_rows, discreteness
 
 if TYPE_CHECKING:
     from ..._core import Table
-    from ..._runtime.runner import Job
+    from ..._runner.running import Job
 
 # A chi-squared with p = 0.01. Models are fitted only where there is this much sign of dependence.
 WORTH_MODELLING = 6.6

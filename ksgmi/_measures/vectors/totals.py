@@ -1,12 +1,10 @@
 """k="auto" for entropy and total correlation: models, where they clearly beat neighbours."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
 
-from ..._data.arrays import Floats, Levels
+from ..._base.arrays import Floats, Levels
 from .blas import on_one_thread
 from .entropies import copula_terms, entropies, marginal_entropies
 from .estimate import (

@@ -1,7 +1,5 @@
 """Cross-validation that drops the weaker views as it goes, so most rows score only the winner."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import islice
@@ -9,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.arrays import Floats, Rows
+from ..._base.arrays import Floats, Rows
 from .folds import Fold, Problem
 from .screening import Columns
 from .variables import Variable, generator

@@ -1,7 +1,5 @@
 """A variable's columns, in the forms that the views read."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.arrays import Floats, Rows, scaled_columns
-from ..._runtime.options import Scale
+from ..._base.arrays import Floats, Rows, scaled_columns
+from ..._base.options import Scale
 from ..rounding import STREAM, spread_ties
 
 # A variable with this few distinct rows is modelled class by class, as one label column is.

@@ -1,18 +1,16 @@
 """Ways of reducing two variables to a few columns each, learnt from the rows of one fold."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..._data.arrays import Floats, Rows
+from ..._base.arrays import Floats, Rows
 from .features import Features, polynomials, powers, principal_components
 from .projections import Space, canonical_variates, informative_directions
 from .variables import normal_scores, standardized, tamed
 
-Form = Literal["own", "linear", "shrunk", "raw", "radial", "curved"]
+type Form = Literal["own", "linear", "shrunk", "raw", "radial", "curved"]
 """A variable's own columns, or the attribute of `Side` in which canonical directions are sought."""
 
 LINEAR_FORMS = ("linear", "shrunk", "raw")

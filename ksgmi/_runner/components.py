@@ -1,12 +1,10 @@
 """Spelling out the vector variables of a job, which its tasks name by their first columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .._data.arrays import Rows, Tasks
+from .._base.arrays import Rows, Tasks
 
 
 def spell_out(

@@ -1,11 +1,13 @@
 """A progress bar that costs nothing until a call has run for a while."""
 
-from __future__ import annotations
+__lazy_modules__ = ["tqdm.auto"]
 
 import sys
 import threading
 import time
 from typing import Any, Self
+
+import tqdm.auto
 
 QUIET_SECONDS = 2.0
 
@@ -37,8 +39,6 @@ class Progress:
                 self._open()
 
     def _open(self) -> None:
-        import tqdm.auto
-
         class Bar(tqdm.auto.tqdm):  # type: ignore[type-arg]
             monitor_interval = 0  # its monitor thread would outlive the call
 

@@ -1,19 +1,14 @@
 """What every public function has in common: its options' documentation, and its one warning."""
 
-from __future__ import annotations
-
 import inspect
 import re
 import textwrap
+from annotationlib import Format
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
-from .._data.messages import Notes
+from .messages import Notes
 from .options import BatchOptions, Options
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 _DESCRIPTIONS = {
     name: (kind, text)
@@ -24,7 +19,9 @@ _DESCRIPTIONS = {
 }
 
 
-def entry_point(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def entry_point[**Parameters, Result](
+    function: Callable[Parameters, Result],
+) -> Callable[Parameters, Result]:
     """Make a function public.
 
     The notes made during a call become one `DataWarning`. A line `{options}` in the docstring
@@ -43,7 +40,7 @@ def entry_point(function: Callable[Parameters, Result]) -> Callable[Parameters, 
 def _describe_options(docstring: str, function: Callable[..., object]) -> str:
     entries = [
         f"{name} : {_DESCRIPTIONS[name][0]}\n{textwrap.dedent(_DESCRIPTIONS[name][1]).strip()}"
-        for name in inspect.signature(function).parameters
+        for name in inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
         if name in _DESCRIPTIONS and f"\n{name} : " not in docstring
     ]
     return docstring.replace("{options}", "\n".join(e.replace("\n", "\n    ") for e in entries))

@@ -1,24 +1,22 @@
 """The kinds of array that pass between modules, and small tools for them."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._runtime.backend import core
+from .backend import core
 
 if TYPE_CHECKING:
     from .._core import Profile, Table
-    from .._runtime.options import Scale
+    from .options import Scale
 
-Floats: TypeAlias = NDArray[np.float64]
-Rows: TypeAlias = NDArray[np.intp]
-Levels: TypeAlias = NDArray[np.integer[Any]]
+type Floats = NDArray[np.float64]
+type Rows = NDArray[np.intp]
+type Levels = NDArray[np.integer[Any]]
 """Each row's rank among the distinct values of a column."""
-Tasks: TypeAlias = NDArray[np.int32]
+type Tasks = NDArray[np.int32]
 """A row of column numbers for each estimate."""
 
 
@@ -29,8 +27,7 @@ def joint_levels(first: Levels, second: Levels) -> Levels:
 
 def distinct_rows(table: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
     """The distinct rows in ascending order, and each row's place among them."""
-    distinct, places = np.unique(table, axis=0, return_inverse=True)
-    return distinct, places.ravel()  # NumPy 2.0.0 gives a column
+    return np.unique(table, axis=0, return_inverse=True)
 
 
 def has_only_chance_ties(profile: Profile) -> bool:

@@ -3,20 +3,20 @@
 Every batch comes through `run`: pairs, permutations, subsamples and the terms of a selection.
 """
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Rows, Tasks
+from .._base.arrays import Floats, Rows, Tasks
+from .._base.options import Settings
+from .._base.progress import Progress
 from .._data.dataset import (
     PANEL_CELLS,
     Ascending,
@@ -30,15 +30,10 @@ from .._data.units import mean_of_draws
 from .._measures.auto import Estimates, score_table
 from .._series.batches import score_in_time
 from .components import spell_out
-from .options import Settings
-from .progress import Progress
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # A job on one thread covers about this many rows in all, a fraction of a second's work.
 ROWS_PER_JOB = 2**25
@@ -260,7 +255,7 @@ def _score_panel(settings: Settings, packed: tuple[Panel, Job]) -> Estimates:
     return score_table(settings, panel.prepare(settings), job)
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     function: Callable[[Settings, Item], Result], items: Iterable[Item], settings: Settings
 ) -> Iterator[Result]:
     """Apply a function to each item, on the executor if there is one, some items at a time."""
@@ -289,6 +284,6 @@ def _count_bytes(item: object) -> int:
     return item.nbytes if isinstance(item, np.ndarray) else 0
 
 
-def _call_on_copies(function: Callable[[Item], Result], item: Item) -> Result:
+def _call_on_copies[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     # Dask unpacks arrays wherever they lie in its message, and the kernel needs them aligned.
     return deepcopy(function)(deepcopy(item))

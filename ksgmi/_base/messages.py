@@ -1,7 +1,5 @@
 """Telling the user what was wrong with the data, once per call."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from contextvars import ContextVar

@@ -1,28 +1,25 @@
 """The keyword options that all functions share, and their validation."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from itertools import compress
 from numbers import Integral, Real
 from operator import is_not
-from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .resources import thread_count
 
-Neighbours = int | Literal["auto"]
-Algorithm = Literal[1, 2]
-Scale = Literal["normal", "standard"] | None
-Norm = Literal["max", "euclidean"]
-NanPolicy = Literal["omit", "category", "raise"]
-Duplicates = Literal["auto", "keep", "drop"]
-Window = int | Literal["auto"]
-Nats = TypeVar("Nats", float, NDArray[np.float64])
+type Neighbours = int | Literal["auto"]
+type Algorithm = Literal[1, 2]
+type Scale = Literal["normal", "standard"] | None
+type Norm = Literal["max", "euclidean"]
+type NanPolicy = Literal["omit", "category", "raise"]
+type Duplicates = Literal["auto", "keep", "drop"]
+type Window = int | Literal["auto"]
 
 
 class Options(TypedDict, total=False):
@@ -105,14 +102,17 @@ class Settings(NamedTuple):
         """The thread count for now: threadpoolctl and the affinity can change between calls."""
         return thread_count(self.n_threads)
 
-    def in_base(self, nats: Nats) -> Nats:
+    def in_base[Nats: (float, NDArray[np.float64])](self, nats: Nats) -> Nats:
         return nats if self.base == math.e else nats / math.log(self.base)
 
 
 def parse_options(arguments: Mapping[str, Any]) -> Settings:
     """Validate the options among a public function's arguments, which it passes as `locals()`."""
     checked: dict[str, Any] = {}
-    for name in compress(_CHECKS, map(is_not, map(arguments.get, _CHECKS, _DEFAULTS), _DEFAULTS)):
+    for name in compress(
+        _CHECKS,
+        map(is_not, map(arguments.get, _CHECKS, _DEFAULTS, strict=True), _DEFAULTS, strict=True),
+    ):
         value = arguments[name]
         if name in ("k", "theiler") and isinstance(value, str):
             checked[f"auto_{name}"] = check_auto(name, value)
