@@ -1,4 +1,4 @@
-# Each target sets up its own virtual environment under .venv/. Needs Python 3.11+ and a C compiler.
+# Each target sets up its own virtual environment under .venv/. Needs Python 3.15+ and a C compiler.
 
 PYTHON ?= python3
 VENV := .venv
@@ -37,7 +37,7 @@ sanitize: $(VENV)/sanitize/installed ## Run the tests under AddressSanitizer and
 	        -m "not uninstrumented" -k "$$variant or not (baseline or avx)" $(ARGS); \
 	done
 
-bench: $(VENV)/bench/installed ## Time ksgmi against its peers; try ARGS=--help
+bench: $(VENV)/bench/installed $(VENV)/numba/ready ## Time ksgmi against its peers; try ARGS=--help
 	$(INSTALLED) $(<D)/bin/python bench $(ARGS)
 
 lint: $(VENV)/lint/ready ## Check style and types; compiles nothing
@@ -60,17 +60,15 @@ wheel: $(VENV)/wheel/built ## Make a manylinux wheel in dist/, and try it withou
 	$(PYTHON) -m venv --clear $(VENV)/user
 	set -e; PATH="$(abspath $(VENV)/user/bin)"; pip --quiet install dist/*.whl; python -I -c "$$RUN_README"
 
-dev: $(VENV)/dev/ready ## Make an editable install, which recompiles on import
+dev: $(VENV)/dev/installed ## Make an editable install, which recompiles on import
 	@echo "Activate it with: . $(<D)/bin/activate"
 
 clean: ## Remove the environments, builds and caches
 	rm -rf $(VENV) build dist .cache .mesonpy-* .hypothesis .mypy_cache .pytest_cache .ruff_cache
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
-# Older versions of pip, such as Debian 12's, cannot pass on several build options.
 $(VENV)/%/bin/pip:
 	$(PYTHON) -m venv $(VENV)/$*
-	$@ --quiet --disable-pip-version-check install 'pip>=23.1'
 
 # The kernel is compiled once into a wheel that most targets share, and once for sanitize.
 $(VENV)/%/built: $(PACKAGE_FILES) $(BUILD_FILES) | $(VENV)/%/bin/pip
@@ -82,33 +80,32 @@ $(VENV)/%/built: $(PACKAGE_FILES) $(BUILD_FILES) | $(VENV)/%/bin/pip
 $(VENV)/sanitize/built: export CC := gcc
 $(VENV)/sanitize/built: SANITIZERS := -Db_sanitize=address,undefined -Doptimization=1
 
-# pip would keep an older build of the same version, hence the forced first step.
-define install_with_extra
-$(PIP) install --force-reinstall --no-deps $(<D)/*.whl
-$(PIP) install "$$(echo $(<D)/*.whl)[$(1)]"
-@touch $@
-endef
+# An environment gets the extra of its own name, unless it is listed here.
+EXTRAS_demo := sklearn
+EXTRAS_sanitize := test
+EXTRAS_dev := build test bench lint
+EXTRAS_cross := build
 
-EXTRA_demo := sklearn
-EXTRA_test := test
-EXTRA_bench := bench
-EXTRA_docs := docs
-
-$(VENV)/%/installed: $(VENV)/wheel/built | $(VENV)/%/bin/pip
-	$(call install_with_extra,$(EXTRA_$*))
-
-$(VENV)/sanitize/installed: $(VENV)/sanitize/built
-	$(call install_with_extra,test)
-
-$(VENV)/lint/ready: pyproject.toml | $(VENV)/lint/bin/pip
-	$(PYTHON) -c "$$LIST_REQUIREMENTS" lint > $(@D)/requirements.txt
-	$(PIP) install -r $(@D)/requirements.txt
+$(VENV)/%/ready: pyproject.toml | $(VENV)/%/bin/pip
+	$(PYTHON) -c "$$LIST_REQUIREMENTS" $(or $(EXTRAS_$*),$*) > $(@D)/requirements.txt
+	$(PIP) install --no-compile -r $(@D)/requirements.txt $(TOOLS_$*)
 	@touch $@
 
+# numba can lag behind Python too. The benchmarks then skip the peers that need it.
+$(VENV)/numba/ready: pyproject.toml | $(VENV)/numba/bin/pip
+	-$(PIP) install --group numba-peers && touch $@
+
+# Unless forced, pip would keep an older build of the same version.
+INSTALL_WHEEL = $(PIP) install --force-reinstall --no-deps $(<D)/*.whl && touch $@
+
+$(VENV)/%/installed: $(VENV)/wheel/built $(VENV)/%/ready
+	$(INSTALL_WHEEL)
+
+$(VENV)/sanitize/installed: $(VENV)/sanitize/built $(VENV)/sanitize/ready
+	$(INSTALL_WHEEL)
+
 # No build isolation: rebuilding on import needs the build tools to outlive the install.
-$(VENV)/dev/ready: pyproject.toml | $(VENV)/dev/bin/pip
-	$(PYTHON) -c "$$LIST_REQUIREMENTS" build test bench lint > $(@D)/requirements.txt
-	$(PIP) install ninja -r $(@D)/requirements.txt
+$(VENV)/dev/installed: $(VENV)/dev/ready
 	. $(@D)/bin/activate && $(PIP) install --no-build-isolation --editable .
 	@touch $@
 

@@ -2,7 +2,7 @@ project(
   'ksgmi', 'c', 'cython',
   version: '0.2.0',
   license: 'MIT',
-  meson_version: '>= 1.4',
+  meson_version: '>= 1.13',
   default_options: ['buildtype=release', 'c_std=gnu11'],
 )
 

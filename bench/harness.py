@@ -7,11 +7,8 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from time import perf_counter
-from typing import TypeVar
+from time import perf_counter, process_time
 from unittest import mock
-
-Key = TypeVar("Key")
 
 Timer = Callable[[], float]
 """Does some work once and returns the nanoseconds it took per row and pair."""
@@ -27,6 +24,12 @@ def timer(call: Callable[[], object], n_rows: int, n_pairs: int = 1) -> Timer:
         return (perf_counter() - start) * 1e9 / (n_rows * n_pairs)
 
     return run
+
+
+def cpu_timed[Value](function: Callable[..., Value], *args: object) -> tuple[Value, float]:
+    """What a call returns, and the CPU seconds that it took."""
+    start = process_time()
+    return function(*args), process_time() - start
 
 
 @dataclass
@@ -58,7 +61,7 @@ class Effort:
             return list(sizes)
         return [size for size in sizes if size <= quick_limit] or [min(sizes)]
 
-    def race(self, timers: Mapping[Key, Timer]) -> dict[Key, float]:
+    def race[Key](self, timers: Mapping[Key, Timer]) -> dict[Key, float]:
         """Repeat each timer until its budget is spent, and return each one's best timing.
 
         The timers take turns, so that a slow spell of the machine falls on all of them.

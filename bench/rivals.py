@@ -1,39 +1,49 @@
 """How often weak dependence is found, against other tests of independence."""
 
-import time
 import warnings
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
-from hyppo.independence import Dcorr, Hsic
 from numpy.random import Generator
 from scipy import stats
 from scipy.special import expit
 
 import ksgmi
+import numba_peers
 from data import Array
+from harness import cpu_timed
 from report import Table
 
 N_ROWS = 500
 PERMUTATIONS = 99
 LEVEL = 0.05
 
-Test = Callable[[Array, Array], float]
+type Pairs = list[tuple[Array, Array]]
+type Test = Callable[[Pairs], tuple[list[float], float]]
+"""Returns the p-value of each pair, and the seconds for them all."""
+
+
+def local(function: Callable[..., Any], **options: object) -> Test:
+    return partial(cpu_timed, lambda pairs: [function(*pair, **options).pvalue for pair in pairs])
 
 
 def ours(k: int | str) -> Test:
-    return lambda x, y: (
-        ksgmi.independence_test(x, y, k=k, permutations=PERMUTATIONS, n_threads=1).pvalue
-    )
+    return local(ksgmi.independence_test, k=k, permutations=PERMUTATIONS, n_threads=1)
 
 
+def hyppo(name: str) -> Test:
+    return partial(numba_peers.call, numba_peers.hyppo_pvalues, name)
+
+
+HYPPO_TESTS = {"HSIC": hyppo("Hsic"), "distance correlation": hyppo("Dcorr")}
 TESTS: dict[str, Test] = {
     "ksgmi": ours("auto"),
     "ksgmi, k = 3": ours(3),
-    "HSIC": lambda x, y: Hsic().test(x, y).pvalue,
-    "distance correlation": lambda x, y: Dcorr().test(x, y).pvalue,
-    "Chatterjee's ξ": lambda x, y: stats.chatterjeexi(x, y).pvalue,
-    "Spearman": lambda x, y: stats.spearmanr(x, y).pvalue,
+    **(HYPPO_TESTS if numba_peers.ARE_INSTALLED else {}),
+    "Chatterjee's ξ": local(stats.chatterjeexi),
+    "Spearman": local(stats.spearmanr),
 }
 
 
@@ -64,17 +74,17 @@ def compare_power(count: int) -> Table:
     rejected, milliseconds = {}, {}
     for heading, test in TESTS.items():
         with warnings.catch_warnings(action="ignore"):
-            test(*samples[0]["line"])  # numba compiles on the first call
-            start = time.process_time()
-            pvalues = [[test(*sample[name]) for name in names] for sample in samples]
-        milliseconds[heading] = 1000 * (time.process_time() - start) / np.size(pvalues)
-        rejected[heading] = np.mean(np.less_equal(pvalues, LEVEL), axis=0)
+            pvalues, seconds = test([pair for sample in samples for pair in sample.values()])
+        milliseconds[heading] = 1000 * seconds / len(pvalues)
+        rejected[heading] = np.mean(np.reshape(pvalues, (count, -1)) <= LEVEL, axis=0)
 
     table = Table(
         f"The share of {count} samples of {N_ROWS} rows rejected at 5%. ksgmi draws {PERMUTATIONS} "
         "permutations. HSIC and distance correlation are hyppo's, with its default chi-squared "
         "approximation, and the other two are SciPy's:"
     )
+    if not numba_peers.ARE_INSTALLED:
+        table.caption += f" (hyppo is {numba_peers.SKIPPED})"
     for place, name in enumerate(names):
         table.add({"shape": name} | {test: f"{each[place]:.2f}" for test, each in rejected.items()})
     means = {test: f"{each[1:].mean():.2f}" for test, each in rejected.items()}

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 from scipy import sparse
 
 import data
 import ksgmi
+import numba_peers
 import ours
-from data import Array
-from harness import Effort, Timer, timer
+from harness import Effort, timer
 from peers import K
 from report import Table, at_least, at_most
 
@@ -50,21 +49,12 @@ def permutations(effort: Effort) -> Table:
     return table
 
 
-def tigramite_test(x: Array, y: Array, given: Array, count: int) -> Timer:
-    from tigramite.independence_tests.cmiknn import CMIknn
-
-    test = CMIknn(knn=K, sig_samples=count, workers=1, seed=0)
-    run = partial(test.run_test_raw, x[:, None], y[:, None], given.reshape(len(x), -1))
-    run()  # numba compiles on the first call
-    return timer(run, len(x), count)
-
-
 def conditional(effort: Effort) -> Table:
     count = 99
     table = Table(f"The conditional test against tigramite's CMIknn, {count} permutations each:")
-    has_peer = find_spec("tigramite") is not None and find_spec("numba") is not None
+    has_peer = numba_peers.ARE_INSTALLED
     if not has_peer:
-        table.caption += " (tigramite is skipped: it needs `pip install tigramite numba`)"
+        table.caption += f" (CMIknn is {numba_peers.SKIPPED})"
     for n_rows in effort.sizes(500, 2000, quick_limit=500):
         for width in (1, 3):
             x, y, given = data.split(data.gaussian(n_rows, 2 + width), 1, 1, width)
@@ -74,7 +64,9 @@ def conditional(effort: Effort) -> Table:
                 )
             }
             if has_peer:
-                timers["tigramite"] = tigramite_test(x, y, given, count)
+                timers["tigramite"] = partial(
+                    numba_peers.call, numba_peers.cmiknn_timing, x, y, given, K, count
+                )
             ns = effort.race(timers)
             speedup = {"speed-up": at_least(15, ns["tigramite"] / ns["ksgmi"])} if has_peer else {}
             table.add({"N": n_rows, "columns given": width, **ns, **speedup})

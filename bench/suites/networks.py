@@ -2,24 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from time import process_time
 
 import numpy as np
 from causallearn.search.ConstraintBased.PC import pc
 from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 from tigramite.data_processing import DataFrame
-from tigramite.independence_tests.cmiknn import CMIknn
 from tigramite.pcmci import PCMCI
 
 import ksgmi
+import numba_peers
 from data import Array
-from harness import Effort
+from harness import Effort, cpu_timed
 from ksgmi.causal import TigramiteTest, register_causal_learn
 from report import Cell, Result, Table, at_least, at_most
 
-Links = set[tuple[int, ...]]
-Search = Callable[[Array], Links]
+type Links = set[tuple[int, ...]]
+type Search = Callable[[Array], tuple[Links, float]]
+"""Returns the links found, and the seconds for that."""
 
 # Bounded, so that no loop of links can diverge. Only the first is monotone.
 SHAPES = (np.tanh, lambda x: np.cos(1.5 * x), lambda x: np.sin(2 * x), lambda x: 2 / (1 + x**2) - 1)
@@ -58,11 +58,14 @@ def acyclic(rng: Generator, n_nodes: int, n_rows: int, n_links: int) -> tuple[Ar
 
 def _tally(search: Search, systems: list[tuple[Array, Links]]) -> tuple[int, int, float]:
     """True links found, false ones, and the seconds per system."""
-    start = process_time()
-    outcomes = [(search(X), links) for X, links in systems]
-    seconds = (process_time() - start) / len(systems)
-    n_true = sum(len(found & links) for found, links in outcomes)
-    return n_true, sum(len(found) for found, _ in outcomes) - n_true, seconds
+    n_true = n_false = 0
+    total = 0.0
+    for X, links in systems:
+        found, seconds = search(X)
+        n_true += len(found & links)
+        n_false += len(found - links)
+        total += seconds
+    return n_true, n_false, total / len(systems)
 
 
 def _share(value: float) -> Result:
@@ -75,7 +78,8 @@ def transfer_networks(count: int) -> Table:
         return set(zip(network.source, network.target, network.lag, strict=True))
 
     rngs = map(np.random.default_rng, range(count))
-    n_true, n_false, seconds = _tally(search, [autoregressive(r, 15, 2000, 25, 3) for r in rngs])
+    systems = [autoregressive(rng, 15, 2000, 25, 3) for rng in rngs]
+    n_true, n_false, seconds = _tally(partial(cpu_timed, search), systems)
     table = Table(f"transfer_entropy_network: {count} of 15 nodes, 25 links and 2,000 steps:")
     precision, recall = _share(n_true / (n_true + n_false)), _share(n_true / (25 * count))
     table.add({"precision": precision, "recall": recall, "time": at_most(30, seconds, " s")})
@@ -97,21 +101,25 @@ def _compare(
 
 
 def pcmci(count: int, n_nodes: int, n_steps: int) -> Table:
-    def search(make_test: Callable[[], object], X: Array) -> Links:
-        result = PCMCI(DataFrame(X), make_test()).run_pcmci(
-            tau_min=1, tau_max=2, pc_alpha=0.05, alpha_level=ALPHA
-        )
-        return {tuple(link) for link in np.argwhere(result["graph"] == "-->") if link[0] != link[1]}
+    options = {"tau_min": 1, "tau_max": 2, "pc_alpha": 0.05, "alpha_level": ALPHA}
 
-    # CMIknn's own choice of a block length fails under NumPy 2.4.
-    tests = {
-        "CMIknn": partial(CMIknn, sig_blocklength=5, workers=1),
-        "ksgmi": partial(TigramiteTest, n_threads=1),
-    }
+    def links_in(graph: Array) -> Links:
+        return {tuple(link) for link in np.argwhere(graph == "-->") if link[0] != link[1]}
+
+    def theirs(X: Array) -> tuple[Links, float]:
+        graph, seconds = numba_peers.call(numba_peers.cmiknn_graph, X, **options)
+        return links_in(graph), seconds
+
+    def ours(X: Array) -> Links:
+        result = PCMCI(DataFrame(X), TigramiteTest(n_threads=1)).run_pcmci(**options)
+        return links_in(result["graph"])
+
+    caption = f"PCMCI on {n_nodes} nodes, {n_steps} steps and lags 1 to 2"
+    if not numba_peers.ARE_INSTALLED:
+        return Table(f"{caption}: CMIknn is {numba_peers.SKIPPED}.")
     rngs = map(np.random.default_rng, range(count))
     systems = [autoregressive(rng, n_nodes, n_steps, n_nodes, 2) for rng in rngs]
-    caption = f"PCMCI on {n_nodes} nodes, {n_steps} steps and lags 1 to 2"
-    return _compare(caption, {name: partial(search, t) for name, t in tests.items()}, systems, 50)
+    return _compare(caption, {"CMIknn": theirs, "ksgmi": partial(cpu_timed, ours)}, systems, 50)
 
 
 def pc_skeletons(count: int) -> Table:
@@ -119,6 +127,7 @@ def pc_skeletons(count: int) -> Table:
         graph = pc(X, ALPHA, test, show_progress=False).G.graph
         return set(map(tuple, np.argwhere(np.triu(graph))))
 
-    searches = {"KCI": partial(search, "kci"), "ksgmi": partial(search, register_causal_learn())}
+    tests = {"KCI": "kci", "ksgmi": register_causal_learn()}
+    searches = {name: partial(cpu_timed, search, test) for name, test in tests.items()}
     systems = [acyclic(np.random.default_rng(seed), 6, 600, 7) for seed in range(count)]
     return _compare("PC's skeleton on 6 nodes and 600 rows", searches, systems, 1)
