@@ -298,6 +298,49 @@ def test_a_few_repeated_numbers_and_words_are_labels(text, is_label):
     assert not columns.notes
 
 
+@pytest.mark.parametrize("n_rows", [30, 3000])
+@pytest.mark.parametrize(
+    ("usual", "odd", "quoted"),
+    [
+        ("{}.5", ["(1.1)"], "('(1.1)')"),
+        ("{}", ["1,200"], "('1,200')"),
+        ("{}.5", ["?", "$3"], "('$3' among '?')"),
+        ("{}.5", ["", "high"], "('0.5' among 'high')"),
+        ("1{:03}-01", ["01/02/2024"], "('01/02/2024')"),
+    ],
+)
+def test_the_odd_cell_is_quoted(usual, odd, quoted, n_rows):
+    text = [usual.format(row % 1000) for row in range(n_rows)]
+    text[7:7] = odd
+    columns = one(text)
+    assert quoted in {**columns.problems, **columns.notes}[0]
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        list,
+        np.array,
+        lambda text: np.array(text, np.dtypes.StringDType()),
+        lambda text: np.array([text, text], object).T,
+        pd.Series,
+        pd.Categorical,
+        lambda text: pd.DataFrame({"a": text, "b": text}),
+        lambda text: pd.DataFrame({"a": text, "b": text}, dtype="string[python]"),
+        pl.Series,
+        lambda text: pl.Series(text, dtype=pl.Categorical),
+        lambda text: pl.DataFrame({"a": text, "b": text}),
+        lambda text: pa.array(text).dictionary_encode(),
+        lambda text: pa.table({"a": text, "b": text}),
+        categorical,
+    ],
+)
+def test_labels_are_the_same_in_any_unicode_normal_form(container):
+    text = ["caf\u00e9", "cafe\u0301", "cafe", "x\u00b2", "x2"]
+    for codes in floats(container(text)).T:
+        assert_array_equal(same_label(codes), same_label([0, 0, 1, 2, 3]))
+
+
 @pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series, pa.array])
 @pytest.mark.parametrize("unit", ["M", "D", "m", "us"])
 def test_iso_dates_are_dates(unit, container):
@@ -492,6 +535,17 @@ def test_xarray_arguments_are_aligned():
         assert_array_equal(columns.values(slice(1), True), TABLE[:, :1])
     with pytest.raises(ValueError, match="10 is only in x"):
         read(x=array[:3], y=array[1:])
+
+
+@pytest.mark.parametrize("container", [xr.Dataset, dict, lambda d: categorical(xr.Dataset(d), [])])
+def test_the_arrays_in_a_dataset_are_transposed_too(container):
+    array = xr.DataArray(TABLE, {"time": [10, 20, 30, 40], "channel": list("abc")})
+    vector, series = array[::-1].T, array.isel(channel=0, drop=True)
+    _, table = read(y=series, X=container({"eeg": vector}))
+    assert (table.names, table.n_variables) == (["eeg"], 1)
+    assert_array_equal(table.values(ALL, True), TABLE)
+    (table,) = read(X=container({"eeg": array.T, "pulse": series}))
+    assert_array_equal(table.values(np.array(table.columns_of(0)), True), TABLE)
 
 
 def test_a_dask_frame_keeps_its_names_and_categories():

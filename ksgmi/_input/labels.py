@@ -1,5 +1,6 @@
 """Columns of labels and other text."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -48,14 +49,14 @@ def read_codes(codes: Codes, doubt: str | None = None, note: str | None = None) 
 def read_categories(codes: Codes, levels: list[Any]) -> Columns:
     """Read a column whose type says that it holds labels."""
     used = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(levels) + 1)[1:] > 0
-    codes, levels = _stripped(*drop_levels(codes, levels, used.tolist()))
+    codes, levels = _tidied(*drop_levels(codes, levels, used.tolist()))
     return read_codes(codes, note=doubtful_labels(levels))
 
 
 def read_text(codes: Codes, levels: list[Any]) -> Columns:
     """Read factorized text as labels, unless it is really numbers or dates."""
     numbers = written_numbers(levels, len(codes))
-    codes, levels = _stripped(codes, levels)
+    codes, levels = _tidied(codes, levels)
     if numbers is not None:
         return read_codes(codes, numbers)
     if (dates := iso_dates(levels)) is not None:
@@ -66,13 +67,20 @@ def read_text(codes: Codes, levels: list[Any]) -> Columns:
     return read_codes(codes, note=spelling or doubtful_labels(levels))
 
 
-def _stripped(codes: Codes, levels: list[Any]) -> tuple[Codes, list[Any]]:
-    """Merge the labels that differ by surrounding spaces, and make blank ones missing."""
-    stripped = [level.strip() if isinstance(level, str | bytes) else level for level in levels]
-    if stripped != levels:
-        merged, levels = factorize(stripped)
+def _tidied(codes: Codes, levels: list[Any]) -> tuple[Codes, list[Any]]:
+    """Merge the labels that look the same, and make blank ones missing."""
+    tidy = list(map(_tidy, levels))
+    if tidy != levels:
+        merged, levels = factorize(tidy)
         codes = np.append(merged, -1)[codes]
     return drop_levels(codes, levels, [not isinstance(v, str | bytes) or bool(v) for v in levels])
+
+
+def _tidy(level: Any) -> Any:
+    """Drop the spaces around text, and spell each accented letter in one way."""
+    if isinstance(level, str):
+        return unicodedata.normalize("NFC", level.strip())
+    return level.strip() if isinstance(level, bytes) else level
 
 
 class LabelBlock(NamedTuple):
@@ -91,7 +99,7 @@ def plain_labels(positions: Sequence[int], codes: Codes, levels: list[Any]) -> L
     def is_plain(used: tuple[int, ...]) -> bool:
         own = [levels[code] for code in used]
         return all(
-            isinstance(level, str) and level and level == level.strip() for level in own
+            isinstance(level, str) and level and level == _tidy(level) for level in own
         ) and (
             not (written_numbers(own, codes.shape[1]) or written_dates(own) or doubtful_labels(own))
         )

@@ -3,8 +3,7 @@
 import datetime as dt
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import filterfalse
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,8 @@ _SAMPLE_SIZE = 500
 _MANY_QUANTITIES = 20
 
 _CODE = re.compile(r"[+-]?[0-9]+")
+# What any CSV reader parses.
+_PLAIN_NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
 _UNIT = re.compile(r"(?<=[\d\s])(?:[^\W\d]|[°/])+$")
 _NUMBER = re.compile(
     r"""
@@ -75,8 +76,8 @@ def written_numbers(levels: Sequence[object], n_rows: int) -> str | None:
     is_few = len(set(map(str.strip, sample))) < min(_MANY_QUANTITIES, n_rows / 2)
     if is_few and (n_words or number is None):
         return None
-    stray = next(filterfalse(is_number, map(_as_text, levels)), None)
-    return f"holds numbers written as text ({_quote(number or numbers[0], stray)})"
+    cells = _culprits(levels, is_number, _PLAIN_NUMBER.fullmatch, number or numbers[0])
+    return f"holds numbers written as text ({cells})"
 
 
 def iso_dates(levels: Sequence[object]) -> NDArray[np.datetime64] | None:
@@ -100,9 +101,8 @@ def written_dates(levels: Sequence[object]) -> str | None:
     dates = list(filter(_DATE.fullmatch, sample))
     if 2 * len(dates) <= len(sample):
         return None
-    stray = next(filterfalse(_DATE.fullmatch, map(_as_text, levels)), None)
-    date = next((text for text in dates if iso_dates([text]) is None), dates[0])
-    return f"holds dates or times as text that is not all ISO dates ({_quote(date, stray)})"
+    cells = _culprits(levels, _DATE.fullmatch, lambda text: iso_dates([text]) is not None, dates[0])
+    return f"holds dates or times as text that is not all ISO dates ({cells})"
 
 
 def doubtful_labels(levels: Sequence[object]) -> str | None:
@@ -123,7 +123,21 @@ def _sample(levels: Sequence[object]) -> list[str]:
     return [_as_text(level) for level in levels[:: len(levels) // _SAMPLE_SIZE + 1]]
 
 
-def _quote(example: str, stray: str | None) -> str:
+def _culprits(
+    levels: Sequence[object],
+    is_of_kind: Callable[[str], object],
+    is_plain: Callable[[str], object],
+    example: str,
+) -> str:
+    """Quote what kept a column from being parsed: an oddly spelled value, and a stray one.
+
+    If all the values of the column's kind are plain, `example` stands for them.
+    """
+    texts = list(map(_as_text, levels))
+    example = next((text for text in texts if not is_plain(text) and is_of_kind(text)), example)
+    strays = [text for text in texts if not is_of_kind(text)]
+    # Many readers take a blank for a gap, so it is the last to be blamed.
+    stray = next(filter(str.strip, strays), strays[0] if strays else None)
     return repr(example) if stray is None else f"{example!r} among {stray!r}"
 
 

@@ -1,6 +1,7 @@
 """xarray's labelled arrays."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,7 +43,7 @@ def as_field(data: Any, other: Any) -> Field | None:
     if isinstance(data, Marked):
         field = as_field(data.data, other) if data.columns is None else None
         return field and replace(field, table=replace(data, data=field.table))
-    if len(_dims(data)) < 2:
+    if not is_instance(data, "xarray", "DataArray") or data.ndim < 2:
         return None
     data = rows_first({"data": data, "other": other})["data"]
     rows = data.dims[0]
@@ -59,23 +60,31 @@ def as_field(data: Any, other: Any) -> Field | None:
 
 
 def rows_first(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Transpose the DataArrays so that the first dimension they all have comes first."""
+    """Transpose the DataArrays so that the first dimension they all have comes first.
+
+    Those in a Dataset or a dict count too.
+    """
     if "xarray" not in sys.modules:
         return arguments
-    dims = [each for each in map(_dims, arguments.values()) if each]
+    dims = _dims(arguments)
     shared = [dim for dim in dims[0] if all(dim in each for each in dims)] if dims else []
-    if not shared:
-        return arguments
-    return {name: _transposed(data, shared[0]) for name, data in arguments.items()}
+    return _transposed(arguments, shared[0]) if shared else arguments
 
 
-def _dims(data: Any) -> tuple[Any, ...]:
+def _dims(data: Any) -> list[tuple[Any, ...]]:
+    """The dimensions of each DataArray in `data` that has any."""
     if isinstance(data, Marked):
         return _dims(data.data)
-    return tuple(data.dims) if is_instance(data, "xarray", "DataArray") else ()
+    if isinstance(data, Mapping):
+        return [dims for each in data.values() for dims in _dims(each)]
+    return [data.dims] if is_instance(data, "xarray", "DataArray") and data.ndim else []
 
 
 def _transposed(data: Any, dim: Any) -> Any:
+    if not _dims(data):
+        return data
     if isinstance(data, Marked):
         return replace(data, data=_transposed(data.data, dim))
-    return data.transpose(dim, ...) if _dims(data) else data
+    if isinstance(data, Mapping):
+        return {name: _transposed(each, dim) for name, each in data.items()}
+    return data.transpose(dim, ...)
