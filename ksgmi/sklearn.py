@@ -5,7 +5,7 @@ matched by position, and scores that are never negative or NaN.
 """
 
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -174,6 +174,9 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     array([1, 3])
     """
 
+    # Groups that are routed to a splitter come here only after set_fit_request(groups=True).
+    __metadata_request__fit: ClassVar = {"groups": False}
+
     def __init__(
         self,
         n_features_to_select: int | Literal["auto"] = "auto",
@@ -207,7 +210,8 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose among the columns of X, which may hold labels and missing values.
 
-        `groups` names each row's subject or other unit, as in `ksgmi.Options`.
+        `groups` names each row's subject or other unit, as in `ksgmi.Options`. With metadata
+        routing on, ask for it with `set_fit_request(groups=True)`.
         """
         count = check_count("n_features_to_select", self.n_features_to_select)
         fewest = check_integer("min_features_to_select", self.min_features_to_select, 0)

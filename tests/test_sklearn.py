@@ -9,10 +9,11 @@ import polars as pl
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import feature_selection
-from sklearn.model_selection import GridSearchCV
+from sklearn import config_context, feature_selection
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ksgmi
@@ -163,9 +164,6 @@ def test_selector_keeps_names_and_types(library):
             "size": np.where(X[:, 5] > 1.5, np.nan, X[:, 4]),
         }
     )
-    plain = library.DataFrame({"a": X[:, 0]})
-    if not hasattr(feature_selection.VarianceThreshold().fit(plain), "feature_names_in_"):
-        pytest.skip("this scikit-learn cannot read the column names of this library's frames")
     selector = MutualInfoSelector(2).fit(frame, NUMBERS)
     assert selector.get_feature_names_out().tolist() == ["grade", "size"]
     assert selector.transform(frame).shape == (500, 2)
@@ -173,6 +171,19 @@ def test_selector_keeps_names_and_types(library):
     assert isinstance(kept, library.DataFrame)
     assert list(kept.columns) == ["grade", "size"]
     assert kept["grade"].equals(frame["grade"])
+
+
+@config_context(enable_metadata_routing=True)
+def test_groups_are_routed_to_the_selector_only_on_request():
+    def validate(selector):
+        pipeline, params = make_pipeline(selector, Ridge()), {"groups": np.arange(500) % 4}
+        return cross_validate(
+            pipeline, X, NUMBERS, cv=GroupKFold(2), params=params, error_score="raise"
+        )
+
+    assert validate(MutualInfoSelector(1))["test_score"].min() > 0.7
+    with pytest.raises(ValueError, match="groups names 2"):
+        validate(MutualInfoSelector(1).set_fit_request(groups=True))
 
 
 def test_grid_search_on_two_processes():
