@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 __all__ = ["TigramiteTest", "register_causal_learn"]
 
 
+# Not lazy imports: help() and inspect resolve those, and would fail without both libraries.
 def __getattr__(name: str) -> Any:
     if name != "TigramiteTest":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -24,6 +25,7 @@ def register_causal_learn(name: str = "ksgmi") -> str:
 
     A search passes on its keywords `permutations`, `rng`, `k` and `n_threads`, and `categorical`,
     which lists the columns that hold labels. Each test leaves out the rows that miss a value.
+    `mvpc=True` is refused, because it would test every edge again with a linear test.
 
     Parameters
     ----------

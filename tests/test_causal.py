@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from causallearn.search.ConstraintBased.CDNOD import cdnod
 from causallearn.search.ConstraintBased.FCI import fci
 from causallearn.search.ConstraintBased.PC import pc
 from causallearn.utils.cit import CIT
@@ -47,6 +48,131 @@ def test_tigramite_passes_on_labels_vectors_and_thresholds(rng):
     value, _, dependent = test.run_test_raw(x, y, z, x_type=np.ones_like(x), alpha_or_thres=0.1)
     assert value == ksgmi.mutual_info(ksgmi.categorical(x), y, given=z, k=4)
     assert dependent
+
+
+@pytest.mark.parametrize("search", ["run_pcmci", "run_pcmciplus"])
+def test_pcmci_chooses_its_level(chain, search):
+    pcmci = PCMCI(DataFrame(chain), TigramiteTest())
+    result = getattr(pcmci, search)(tau_min=1, tau_max=2, pc_alpha=None)
+    assert np.argwhere(result["p_matrix"] < 0.001).tolist() == [[0, 1, 1], [1, 2, 2]]
+
+
+@pytest.mark.parametrize("k", [5, "auto"])
+def test_the_true_parents_are_the_best_model(chain, k):
+    test = TigramiteTest(k=k)
+    test.set_dataframe(DataFrame(chain))
+    true, false = [(0, -1)], [(2, -1), (1, -2)]
+    best, *others = (
+        test.get_model_selection_criterion(1, parents, 2)
+        for parents in (true, [], false, true + false)
+    )
+    assert best < min(others)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"recycle_residuals": True}, {"sig_blocklength": 20}, {"confidence": "analytic"}]
+)
+def test_settings_that_cannot_be_honoured_are_refused(setting):
+    with pytest.raises(ValueError, match=f"^{next(iter(setting))} "):
+        TigramiteTest(**setting)
+    TigramiteTest(recycle_residuals=False, sig_blocklength=None, confidence=None)
+
+
+def test_the_bootstrap_is_for_numbers(chain):
+    test = TigramiteTest(confidence="bootstrap", conf_samples=30, conf_blocklength=1)
+    test.set_dataframe(DataFrame(chain))
+    low, high = test.get_confidence([(0, -1)], [(1, 0)], tau_max=1)
+    assert low < test.get_measure([(0, -1)], [(1, 0)], tau_max=1) < high
+    with pytest.raises(ValueError, match="not supported with discrete variables"):
+        test.set_dataframe(DataFrame(chain.round(), data_type=np.ones(chain.shape, int)))
+
+
+@pytest.fixture
+def coded(rng):
+    X = rng.normal(size=(200, 4))
+    X[rng.choice(200, 20), 1] = X[rng.choice(200, 20), 3] = -999
+    return X
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        lambda X: pc(X, 0.01, register_causal_learn(), show_progress=False),
+        lambda X: PCMCI(DataFrame(X), TigramiteTest()).run_pcmci(tau_max=1),
+    ],
+    ids=["causal-learn", "tigramite"],
+)
+def test_a_search_warns_its_caller_once(coded, search):
+    with pytest.warns(
+        ksgmi.DataWarning, match="-999 in column 1 of data; -999 in column 3"
+    ) as seen:
+        search(coded)
+    assert [warning.filename for warning in seen] == [__file__]
+
+
+def test_tigramite_warns_by_name_of_the_values_that_tests_see(coded):
+    PCMCI(DataFrame(coded, missing_flag=-999), TigramiteTest())
+    frame = DataFrame(coded, mask=coded == -999, var_names=list("abcd"))
+    PCMCI(frame, TigramiteTest(mask_type="xyz"))
+    with pytest.warns(ksgmi.DataWarning, match="-999 in column 'b' of data"):
+        PCMCI(frame, TigramiteTest(mask_type="y"))
+    parts = DataFrame({0: coded[:120], 1: coded[120:]}, analysis_mode="multiple")
+    vectors = DataFrame(coded, vector_vars={0: [(0, 0), (1, 0)], 1: [(2, 0), (3, 0)]})
+    for frame in parts, vectors:
+        with pytest.warns(ksgmi.DataWarning, match="-999 in column 3 of data"):
+            PCMCI(frame, TigramiteTest())
+
+
+@pytest.mark.parametrize("method", ["run_test_raw", "get_dependence_measure_raw"])
+def test_a_test_of_arrays_warns(coded, method):
+    with pytest.warns(ksgmi.DataWarning, match="-999 in column 0 of y"):
+        getattr(TigramiteTest(), method)(coded[:, :1], coded[:, 1:2])
+
+
+def test_errors_name_the_columns_of_the_search(rng):
+    X = rng.normal(size=(100, 4))
+    X[:50, 3] = X[50:, 1] = np.nan
+    with pytest.raises(ValueError, match=r"are the columns 1, 3 and \[0\]"):
+        CIT(X, register_causal_learn())(3, 1, [0])
+    X[:, 3] = np.nan
+    with pytest.raises(ValueError, match=r"^column 3 of data is all missing"):
+        pc(X, 0.01, register_causal_learn(), show_progress=False)
+
+    X = np.c_[X[:, 0], np.arange(100)]
+    frame = DataFrame(X, data_type=np.tile([0, 1], (100, 1)))
+    with pytest.raises(
+        ValueError, match=r"(?s)is an identifier.*pairs \[\(1, -1\)\], \[\(0, 0\)\]"
+    ):
+        PCMCI(frame, TigramiteTest()).run_pcmci(tau_max=1)
+
+
+@pytest.mark.filterwarnings("ignore:codecs.open:DeprecationWarning")  # in causal-learn
+@pytest.mark.parametrize(
+    "change", [{"k": 9}, {"permutations": 99}, {"rng": 1}, {"categorical": [0]}, "data", "test"]
+)
+def test_a_cache_serves_only_the_same_test_of_the_same_data(rng, tmp_path, change):
+    X, options = rng.normal(size=(1000, 2)).round(1), {"method": register_causal_learn(), "k": 3}
+    path = str(tmp_path / "cache.json")
+    first = CIT(X, **({} if change == "test" else options), cache_path=path)
+    stale = first(0, 1)
+    first.pvalue_cache = {k: -1 if v == stale else v for k, v in first.pvalue_cache.items()}
+    first.SAVE_CACHE_CYCLE_SECONDS = -1
+    first.save_to_local_cache()
+    assert CIT(X, **({} if change == "test" else options), cache_path=path)(0, 1) == -1
+
+    if change == "data":
+        X[100:900, 1] += X[100:900, 0]
+    elif change != "test":
+        options |= change
+    assert CIT(X, **options, cache_path=path)(0, 1) == CIT(X, **options)(0, 1)
+
+
+def test_searches_that_would_end_with_a_linear_test_are_refused(rng):
+    X, name = rng.normal(size=(100, 3)), register_causal_learn()
+    with pytest.raises(ValueError, match="Fisher's z"):
+        pc(X, 0.01, name, mvpc=True)
+    with pytest.raises(ValueError, match="Fisher's z"):
+        cdnod(X, np.arange(100)[:, None] // 50, 0.01, name, mvcdnod=True)
 
 
 def test_pc_and_fci_find_a_nonlinear_collider(rng):

@@ -1,8 +1,11 @@
 """Telling the user what was wrong with the data, once per call."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from contextvars import ContextVar
+from pathlib import Path
+from types import ModuleType
 
 MOST_LISTED = 20
 
@@ -15,7 +18,13 @@ class DataWarning(UserWarning):
 
 
 class Notes:
-    """Collects the notes of a public call, and of those that it makes, and warns its caller."""
+    """Collects the notes of a public call, and of those that it makes, and warns its caller.
+
+    If the call comes through another package, name that, and its caller is warned instead.
+    """
+
+    def __init__(self, through: ModuleType | None = None) -> None:
+        self._through = through
 
     def __enter__(self) -> None:
         self._sentences: dict[str, dict[str, None]] = {}
@@ -29,7 +38,9 @@ class Notes:
                 f"{text}: {listing(list(items))}." if items else text
                 for text, items in self._sentences.items()
             )
-            warnings.warn(" ".join(sentences), DataWarning, stacklevel=3)
+            folders = [Path(__file__).parents[1], *getattr(self._through, "__path__", ())]
+            skipped = tuple(f"{folder}{os.sep}" for folder in folders)
+            warnings.warn(" ".join(sentences), DataWarning, skip_file_prefixes=skipped)
 
 
 def note(sentence: str) -> None:
