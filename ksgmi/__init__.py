@@ -74,6 +74,7 @@ if TYPE_CHECKING:
     from . import plot as plot
     from . import sklearn as sklearn
 else:
+    # Not lazy imports: help() and inspect resolve those, and would fail without the packages.
 
     def __getattr__(name: str) -> ModuleType:
         if name in ("plot", "sklearn"):

@@ -96,11 +96,18 @@ def test_n_threads_does_not_outlast_its_call():
     assert ksgmi._platform.openmp_limit() == before
 
 
+@pytest.mark.skipif(not hasattr(sys, "get_lazy_imports"), reason="this Python imports eagerly")
 def test_arrays_need_no_heavy_package():
     status, output = run_python(f"{CALLS}\nimport sys; print(*sys.modules)")
     heavy = {"dask", "matplotlib", "narwhals", "pandas", "polars", "scipy.stats", "sklearn", "tqdm"}
     assert status == 0, output
     assert heavy.intersection(output.split()) == set()
+
+
+def test_help_needs_no_optional_package():
+    optional = ["causallearn", "matplotlib", "sklearn", "tigramite"]
+    hide = f"import pydoc, sys; sys.modules.update(dict.fromkeys({optional})); import ksgmi.causal"
+    assert run_python(f"{hide}; pydoc.render_doc(ksgmi); pydoc.render_doc(ksgmi.causal)") == (0, "")
 
 
 def test_the_source_folder_explains_its_missing_kernel(tmp_path):
