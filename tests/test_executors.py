@@ -5,6 +5,7 @@ import os
 import pickle
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -165,7 +166,9 @@ def test_a_dask_worker_that_dies_mid_job_changes_nothing(client, rng, tmp_path):
             return remote.submit(*([die_once_then] if self.n_submitted == 10 else []), *call)
 
     X = gaussian(rng, 50, 30)
-    matrix = ksgmi.mutual_info_matrix(X, executor=FatalOnTenthTile())
+    # The scheduler would otherwise spend 30 s asking the dead worker for its results.
+    with dask.config.set({"distributed.comm.timeouts.connect": "2s"}):
+        matrix = ksgmi.mutual_info_matrix(X, executor=FatalOnTenthTile())
     client.wait_for_workers(2)  # closing a cluster while a worker restarts can hang
     assert tombstone.exists()
     assert_array_equal(matrix, ksgmi.mutual_info_matrix(X))
