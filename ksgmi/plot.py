@@ -368,7 +368,7 @@ def _renamed(features: NDArray[Any], names: Sequence[Any] | None) -> NDArray[Any
         raise ValueError(
             f"names has {len(names)} entries, but not every feature is a position among them"
         )
-    return np.fromiter(names, object)[features.astype(np.intp)]
+    return np.asarray(np.fromiter(names, object)[features.astype(np.intp)])
 
 
 def _best(scores: NDArray[np.float64], top: int | None) -> NDArray[np.intp]:

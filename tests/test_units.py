@@ -305,7 +305,7 @@ def test_a_wide_table_has_the_same_units_in_any_container_on_any_threads(rng):
 
 
 def test_copies_are_found_in_a_wide_sparse_table(rng):
-    X = sparse.random_array((500, 3000), density=0.01, random_state=rng, format="csr")
+    X = sparse.random_array((500, 3000), density=0.01, rng=rng, format="csr")
     X.data[:] = 1
     y, rows = rng.random(500) < 0.5, np.r_[:500, rng.integers(0, 50, 300)]
     with pytest.warns(ksgmi.DataWarning, match="Dropped 300 of 800"):

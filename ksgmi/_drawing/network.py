@@ -58,7 +58,7 @@ def _arrange(pairs: list[tuple[int, int]], count: int) -> NDArray[np.complex128]
     """Places on the unit circle, with linked nodes close together."""
     rows, columns = np.transpose(pairs)
     order = reverse_cuthill_mckee(csr_array((np.ones(len(pairs)), (rows, columns)), (count, count)))
-    return 1j * np.exp(2j * np.pi * order.argsort() / count)
+    return np.asarray(1j * np.exp(2j * np.pi * order.argsort() / count))
 
 
 def _draw_link(ax: Axes, start: complex, stop: complex, width: float, lags: str | None) -> None:
