@@ -111,6 +111,45 @@ def test_natural_ties_stay(rng, kind):
             assert_nothing_is_dropped(NATURAL[kind](rng, n, d))
 
 
+def _weighted(rng, X):
+    return X @ rng.uniform(0.2, 1, X.shape[1])
+
+
+DERIVED = {
+    "weighted sum": _weighted,
+    "product of powers": lambda rng, X: (X ** rng.uniform(0.3, 2, X.shape[1])).prod(axis=1),
+    "any function": lambda rng, X: np.sin(1000 * _weighted(rng, X)),
+    "two rounded sums": lambda rng, X: np.c_[_weighted(rng, X), _weighted(rng, X)].round(1),
+    "a sum beside noise": lambda rng, X: np.c_[_weighted(rng, X), rng.normal(size=len(X))],
+    "several summaries": lambda rng, X: np.c_[
+        _weighted(rng, X), X.prod(axis=1), X.std(axis=1), X.max(axis=1), X.sum(axis=1) % 2
+    ],
+}
+
+
+@pytest.mark.filterwarnings("ignore:Scored as numbers")
+@pytest.mark.parametrize("correlation", [0, 0.8])
+@pytest.mark.parametrize("kind", DERIVED)
+def test_a_function_of_ratings_is_no_sign_of_copies(rng, kind, correlation):
+    for n in (1000, 5000):
+        for d, top in [(2, 7), (2, 40), (3, 5), (3, 10), (4, 5), (5, 3), (7, 2), (12, 2)]:
+            X = ((top + 1) / 2 + top / 4 * gaussian(rng, n, d, correlation)).round().clip(1, top)
+            assert_nothing_is_dropped(np.c_[X, DERIVED[kind](rng, X)])
+
+
+@pytest.mark.parametrize("d", [3, 4])
+def test_sums_of_ratings_stay_without_the_ratings(rng, d):
+    X = rng.integers(1, 6, (2000, d))
+    assert_nothing_is_dropped(np.c_[_weighted(rng, X), _weighted(rng, X)])
+
+
+def test_a_derived_column_does_not_hide_copies(rng):
+    X = rng.integers(1, 6, (1000, 12))
+    X = np.c_[X, _weighted(rng, X)]
+    with pytest.warns(ksgmi.DataWarning, match="Dropped 100. of 2000"):
+        ksgmi.mutual_info_matrix(np.vstack([X, X]))
+
+
 COPIED = {
     "continuous": lambda rng, n: gaussian(rng, n, 2),
     "continuous and close": lambda rng, n: gaussian(rng, n, 2, 0.9999),

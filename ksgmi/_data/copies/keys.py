@@ -15,20 +15,26 @@ from ..._base.arrays import Floats, Levels, Rows, joint_levels
 from ..._base.backend import core
 from ..dataset import Ascending, Dataset, as_array
 from ..units import Units
-from .near_misses import COPIED, DOUBTFUL, FEWEST_REPEATED, Field, chance_of_repeats, is_continuous
+from .near_misses import (
+    COPIED,
+    DOUBTFUL,
+    FEWEST_REPEATED,
+    MOST,
+    Field,
+    chance_of_repeats,
+    count_equal,
+    hash_terms,
+    is_continuous,
+    is_one_column,
+)
 
 MANY_VALUES = 30
 """A column with fewer values names classes, and so do fewer distinct rows."""
-FEW_VALUES = 10
-"""A column with up to this many may be an outcome. One with more that agrees is derived."""
 SIGNIFICANT = 4.0
-# Shares of the tied pairs that are equal in a column: it is constant within units, or in part.
-CONSTANT, PARTLY = 0.75, 0.15
 # Units that span at most half the tied columns must repeat this share of the rows.
 LEAST_PARTIAL_SHARE = 0.2
 # A shared zero or limit has this many times the rows of the usual unit.
 OUTSIZE = 5
-MOST_STEPS = 6
 
 
 class Copies(NamedTuple):
@@ -98,19 +104,15 @@ class KeySearch:
     def _without_stray_columns(self, block: list[int]) -> list[int]:
         """Leave out columns that alone split many records, as an outcome splits a customer."""
         first = _one_row_each(self._group(block))
-        factors = np.random.default_rng(0).integers(2**63, size=len(block), dtype=np.int64) | 1
-        terms = [self._levels(place)[first] * f for place, f in zip(block, factors, strict=True)]
-        hashes = sum(terms)
-        merged = np.array([np.count_nonzero(np.diff(np.sort(hashes - t)) == 0) for t in terms])
+        terms = hash_terms([self._levels(place)[first] for place in block])
+        merged = [count_equal(hashes) for hashes in terms.sum(axis=0) - terms]
         limit = 4 * np.median(merged) + 0.02 * len(first)
         return [place for place, count in zip(block, merged, strict=True) if count <= limit]
 
     def _grow(self, key: list[int], agreement: Agreement | None = None) -> Copies | None:
         """Add columns until the key's repeats are beyond chance, or none is left to add."""
         doubtful = None
-        for _ in range(MOST_STEPS):
-            if frozenset(key) in self.tried:
-                break
+        while frozenset(key) not in self.tried:
             self.tried.add(frozenset(key))
             groups = self._group(key)
             sizes = np.bincount(groups)
@@ -125,18 +127,20 @@ class KeySearch:
             # A column of many values that agrees in part is the unit's. A class may be an outcome.
             shares = {place: share[place] for place in self.n_levels if share[place]}
             fine = [place for place in shares if self.n_levels[place] >= MANY_VALUES]
-            least = min(max([PARTLY, *share[fine]]), CONSTANT)
+            least = min(share[fine].max(initial=0), MOST)
             if joins := [p for p in shares if share[p] >= (least if p in fine else 1)]:
                 key = key + joins
                 continue
             chance, found = self._judge(key, groups, agreement)
+            if found and self._is_derived(key, agreement):
+                return None
             if found and found.is_certain:
                 return found
-            doubtful = found or doubtful
+            doubtful = found
             # A column of the unit agrees in about all the pairs that are not due to chance.
-            if max(shares.values(), default=0) <= max(CONSTANT * (1 - chance), 0):
+            if max(shares.values(), default=0) <= max(MOST * (1 - chance), 0):
                 break
-            key = [*key, next(p for p in shares if share[p] >= CONSTANT * max(shares.values()))]
+            key = [*key, next(p for p in shares if share[p] >= MOST * max(shares.values()))]
         return doubtful
 
     def _judge(
@@ -145,36 +149,52 @@ class KeySearch:
         """The share of a key's repeats that chance explains, and its units if that is small."""
         sizes, first = np.bincount(groups), _one_row_each(groups)
         fields = [self._field(place, first) for place in self.n_levels if place in key]
-        chance, is_curve = chance_of_repeats(fields, sizes)
+        chance = chance_of_repeats(fields, sizes)
         are_several = sum(field.values is not None for field in fields) > 1
-        if chance >= (DOUBTFUL if are_several and not is_curve else COPIED):
+        if chance >= (DOUBTFUL if are_several else COPIED):
             return chance, None
-        if not is_curve:
+        if not is_one_column(fields):
             return chance, self._as_copies(key, groups, chance)
-        # In effect this is one column, whose irregular steps may go unseen. So more is asked of it.
+        # The irregular steps of one column may go unseen. So more is asked of it.
         is_enough = are_several or np.count_nonzero(sizes > 1) >= MANY_VALUES
-        if is_enough and _is_continuum(fields, sizes > 1):
+        if chance < COPIED and is_enough and _is_continuum(fields, sizes > 1):
             found = self._as_copies(key, groups, chance)
             # Its copies do no harm unless ties tell more than nearness does.
-            if found and (found.units.touches.all() or agreement.is_closer.any()):
+            tells = agreement.is_closer.any() or any(field.values is None for field in fields)
+            if found and (tells or found.units.touches.all()):
                 return chance, found
         return chance, None
 
     def _round_numbers(self, place: int, agreement: Agreement) -> Copies | None:
         """One column whose values all repeat, yet leave gaps in their grid: copies, or codes."""
-        numbers = [other for other, count in self.n_levels.items() if count > FEW_VALUES]
-        is_derived = (agreement.share[numbers] > PARTLY).any()
-        if is_derived or not agreement.is_closer.any():
-            return None
         groups = self._group([place])
-        sizes, field = np.bincount(groups), self._field(place, _one_row_each(groups))
-        if field.values is None or np.mean(sizes > 1) < 0.9:
+        sizes = np.bincount(groups)
+        if not agreement.is_closer.any() or np.mean(sizes > 1) < 0.9:
             return None
-        if chance_of_repeats([field], sizes).share >= 2 * COPIED:
+        field = self._field(place, _one_row_each(groups))
+        if field.values is None or chance_of_repeats([field], sizes) >= 2 * COPIED:
+            return None
+        is_followed = any(agreement.share[p] for p, n in self.n_levels.items() if n >= MANY_VALUES)
+        if is_followed or self._is_derived([place], agreement):
             return None
         return Copies(
             Units(groups, np.arange(self.dataset.n_columns) == self.columns[place]), False
         )
+
+    def _is_derived(self, key: list[int], agreement: Agreement) -> bool:
+        """Whether a key is a function of few-valued columns, some of which are not in it."""
+        classes = [place for place, count in self.n_levels.items() if count < MANY_VALUES]
+        own = [place for place in classes if place in key]
+        causes = own + [place for place in classes if agreement.share[place]]
+        return self._determines(causes, key) and not self._determines(own, key)
+
+    def _determines(self, columns: list[int], key: list[int]) -> bool:
+        """Whether rows repeat in some columns, and are then always equal in a key."""
+        if not columns:
+            return False
+        last = self._group(columns).max()
+        is_tested = last < self.table.n_rows - FEWEST_REPEATED
+        return bool(is_tested and self._group(columns + key).max() == last)
 
     def _as_copies(self, key: list[int], groups: NDArray[np.int32], chance: float) -> Copies | None:
         """The units of a key, with all the columns of the dataset that are constant in them."""
@@ -183,9 +203,7 @@ class KeySearch:
         touches = np.zeros(dataset.n_columns, dtype=bool)
         for selection in dataset.split(range(dataset.n_columns)):
             table, positions = dataset.table_for(as_array(selection))
-            touches[selection] = constant = (
-                core.compare_ties(groups, table, positions)[:, 0] > CONSTANT
-            )
+            touches[selection] = constant = core.compare_ties(groups, table, positions)[:, 0] > MOST
             if constant.any():
                 finest = joint_levels(finest, core.group_rows(table, positions[constant]))
         if not self._matters(np.bincount(groups), int(touches[self.columns].sum())):
@@ -219,14 +237,13 @@ class KeySearch:
         profile, values = self.table.profile(position), None
         if profile.n_levels >= min(MANY_VALUES, len(rows) / 3) and not profile.is_label:
             values = self.table.values(position)[rows].astype(np.float64)
-        return Field(self._levels(place)[rows], values, profile.n_levels)
+        return Field(self._levels(place)[rows], values)
 
     def _agreement(self, key: list[int], groups: NDArray[np.int32]) -> Agreement:
         results = core.compare_ties(groups, self.table, self.positions)
         results[key] = 0
         share, equal_z, closer_z = results.T
-        # Fewer pairs will do if nearly all agree.
-        agrees = equal_z > np.where(share > CONSTANT, SIGNIFICANT - 1, SIGNIFICANT)
+        agrees = (equal_z > SIGNIFICANT) | (share == 1)  # a column that never differs is harmless
         return Agreement(np.where(agrees, share, 0), closer_z > SIGNIFICANT)
 
     def _group(self, key: list[int]) -> NDArray[np.int32]:
@@ -245,7 +262,7 @@ def _is_continuum(fields: list[Field], is_repeated: NDArray[np.bool_]) -> bool:
     return all(
         is_continuous(values)
         and is_continuous(values[is_repeated])
-        and abs(np.corrcoef(levels, numbers[0][0])[0, 1]) > 0.9
+        and abs(np.corrcoef(levels, numbers[0][0])[0, 1]) > MOST
         for levels, values in numbers
     )
 

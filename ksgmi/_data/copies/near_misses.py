@@ -1,10 +1,12 @@
 """How many of the repeats among some records chance explains.
 
 A record is a distinct row. Rounding and counting put rows on a grid, where they miss each other by
-one step about as often as they coincide. Copying makes rows coincide, and no near misses.
+one step about as often as they coincide. Copying makes rows coincide, and no near misses. Nor does
+a column that is a function of the others let rows nearly miss, so it is left out of the count.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,17 +18,13 @@ from ..._base.arrays import Floats, Levels, Rows, joint_levels
 COPIED, DOUBTFUL = 0.25, 0.4
 """The shares of the repeats that chance may explain: for units, and for a warning."""
 FEWEST_REPEATED = 8
-# Values are close if up to this many times √records lie between them: a step of a square grid.
-# Of few records, that would be more than the farthest share.
-CLOSE, FARTHEST = 1.5, 0.1
+MOST = 0.75
+"""The share of rows, or of pairs of them, that makes a relation hold."""
 # Gaps that differ by this share are equal, as a logarithm leaves them, if every record is repeated.
 UNEVEN = 0.2
-# On a curve, this share of the records has a neighbour within so many ranks in every column.
-ON_CURVE, BESIDE = 0.75, 8
+MISSES_BY_LUCK = 3
 RECURRING_GAPS = 0.03
-# These only bound the work.
-MOST_LEADING = 3
-N_STRETCHES, STRETCH = 8, 256
+SAMPLED_GAPS = 512
 
 
 class Field(NamedTuple):
@@ -35,34 +33,67 @@ class Field(NamedTuple):
     levels: Levels
     """Ranks from 1, and 0 for missing."""
     values: Floats | None
-    """None for labels and other classes, between which any change is one step."""
-    n_levels: int
+    """None for labels and other classes, which are either equal or far apart."""
 
 
-class Chance(NamedTuple):
-    share: float
-    """The share of the repeats that it explains; about 1 or more if all."""
-    is_curve: bool
-    """Whether the other columns follow one column of numbers, and so are no further evidence."""
+def chance_of_repeats(fields: Sequence[Field], sizes: Rows) -> float:
+    """The share of the repeats that chance explains; only a lower bound once it is doubtful.
 
-
-def chance_of_repeats(fields: Sequence[Field], sizes: Rows) -> Chance:
-    """Judge records that fill `sizes` rows each. The fields come finest first."""
+    The records fill `sizes` rows each, and the fields come finest first.
+    """
+    numbers = [field.values for field in fields if field.values is not None]
+    if len(fields) > 1 and numbers and all(map(_is_sum_over_a_grid, numbers)):
+        return 1.0
     # A few very common records, such as a row of zeros, must not outweigh the rest.
     sizes = np.minimum(sizes, np.partition(sizes, -FEWEST_REPEATED)[-FEWEST_REPEATED])
+    n_repeats = int(sizes.sum()) - len(sizes)
     share = _preference_for_common_values(fields, sizes - 1)
-    # A total follows from a quantity and a price, a month from a date, and a sine from an angle.
-    # So the coarsest column gets to lead, and the finest, and any other that is nearly as fine.
-    orders = [fields[::-1]] if len(fields) > 1 else []
-    for index, field in enumerate(fields[:MOST_LEADING]):
-        if not index or 2 * field.n_levels > len(sizes):
-            orders.append([field, *fields[:index], *fields[index + 1 :]])
-    is_curve = False
-    for order in orders:
-        if share < DOUBTFUL:
-            chance = _compare_neighbours(order, sizes)
-            share, is_curve = max(share, chance.share), is_curve or chance.is_curve
-    return Chance(share, is_curve)
+    if share < DOUBTFUL:
+        share = max(share, _near_misses(fields, sizes, math.sqrt(len(sizes))) / n_repeats)
+    # That one column determines the rest is no excuse: every key does.
+    if share < DOUBTFUL and len(free := _free_fields(fields)) > 1:
+        if _crowding(free) @ sizes > MOST * n_repeats:
+            return 1.0
+        # Of many like columns some seem functions of the rest by luck, which leaves a few misses.
+        n_alike = sum(levels.max() <= free[0].levels.max() for levels, _ in fields) - len(free)
+        misses = _near_misses(free[::-1], sizes, -1) - MISSES_BY_LUCK * int(n_alike)
+        share = max(share, misses / n_repeats)
+    return share
+
+
+def _free_fields(fields: Sequence[Field]) -> list[Field]:
+    """Leave out, finest first, each field that is a function of the remaining ones."""
+    # Of equally fine fields the most lopsided goes first, as the largest of some ratings is.
+    fields = sorted(fields, key=lambda f: (f.levels.max(), np.bincount(f.levels).max()))[::-1]
+    terms = hash_terms([field.levels for field in fields])
+    of_coarsest = terms[::-1].cumsum(axis=0)
+    last = bisect_left(of_coarsest, True, hi=len(fields) - 1, key=lambda h: not count_equal(h))
+    free, hashes = [], of_coarsest[last]
+    for field, term in zip(fields[-1 - last :], terms[-1 - last :], strict=True):
+        if count_equal(hashes - term):
+            free.append(field)
+        else:
+            hashes = hashes - term
+    return free
+
+
+def hash_terms(columns: Sequence[Levels]) -> NDArray[np.int64]:
+    """A row for each column. The sum of some is a hash of the records in those columns."""
+    factors = np.random.default_rng(0).integers(2**63, size=(len(columns), 1)) | 1
+    return np.asarray(factors * columns)
+
+
+def count_equal(hashes: NDArray[np.int64]) -> int:
+    """How many records equal an earlier one."""
+    ordered = np.sort(hashes)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+
+def _crowding(fields: Sequence[Field]) -> Floats:
+    """The chance that an earlier record would fall on each, were the fields independent."""
+    n_records = len(fields[0].levels)
+    shares = ((np.bincount(levels)[levels] - 1) / n_records for levels, _ in fields)
+    return np.minimum(math.prod(shares) * n_records / 2, 1.0)
 
 
 def _preference_for_common_values(fields: Sequence[Field], repeats: Rows) -> float:
@@ -70,69 +101,81 @@ def _preference_for_common_values(fields: Sequence[Field], repeats: Rows) -> flo
 
     The result is 0 if, within noise, the rarer half holds half the repeats, and 1 for a quarter.
     """
-    commonness = sum(np.log1p(np.bincount(field.levels))[field.levels] for field in fields)
+    commonness = sum(np.log1p(np.bincount(levels))[levels] for levels, _ in fields)
     is_rare = commonness <= np.partition(commonness, len(repeats) // 2)[len(repeats) // 2]
-    return float(2 - 4 * (repeats @ is_rare + math.sqrt(repeats @ repeats)) / repeats.sum())
+    error = math.sqrt(repeats @ repeats) / 2
+    return float(2 - 4 * (repeats @ is_rare + 1.5 * error) / repeats.sum())
 
 
-def _compare_neighbours(fields: Sequence[Field], sizes: Rows) -> Chance:
-    """Sort the records, and count those that are a near miss of the next.
+def _near_misses(fields: Sequence[Field], sizes: Rows, radius: float) -> float:
+    """Sort the records, and count the rows of those that are a near miss of the next.
 
-    They are one step apart in the first column that tells them apart, and close in the later ones.
+    They are one step apart in the first column that tells them apart. In each later one, at most
+    `radius` records lie between them: √records is one step of a square grid, and -1 means equal.
     """
-    order = _sorted_sample(fields)
+    order = _sorted(fields)
     tolerance = UNEVEN * (np.count_nonzero(sizes > 1) / len(sizes)) ** 2
-    weights, radius = sizes[order], min(CLOSE * math.sqrt(len(sizes)), FARTHEST * len(sizes))
-    is_step, is_off_curve = np.zeros((2, len(order) - 1), dtype=bool)
-    is_tied, distance, is_full_grid = ~is_step, np.zeros(len(order) - 1), False
-    # Among several classes one more may change, as two flags do if they spell out one label.
-    per_class = 0.5 if sum(field.values is None for field in fields) > 2 else 1.0
+    is_tied = np.ones(len(order) - 1, dtype=bool)
+    is_miss = ~is_tied
     for field in fields:
         levels = field.levels[order]
         differs = levels[1:] != levels[:-1]
-        steps = splits = is_tied & differs
+        splits = is_tied & differs
+        between = _between(field, levels[1:], levels[:-1])
+        steps = splits & (between == 0)
         if field.values is not None:
-            counts = np.bincount(field.levels)
-            ends = counts.cumsum()[levels]
-            starts = ends - counts[levels]
-            between = np.maximum(starts[1:] - ends[:-1], starts[:-1] - ends[1:])
-            distance += ~is_tied & (between > radius)
-            # Where a curve passes twice, as a circle does, its branches take turns.
-            to_second = np.maximum(starts[2:] - ends[:-2], starts[:-2] - ends[2:])
-            ahead = np.minimum(between[2:-1], to_second[2:])
-            behind = np.minimum(between[1:-2], to_second[:-2])
-            is_off_curve[2:-1] |= np.minimum(ahead, behind) > min(radius / 2, BESIDE)
-            if splits.any():
-                others = ends - starts - 1  # the other records that have each value
-                are_adjacent = 3 * between < others[1:] + others[:-1]
-                steps = splits & (are_adjacent | _are_even(field.values[order], splits, tolerance))
-        elif is_full_grid and not splits.any():
-            continue  # classes that follow from a grid, as weekdays do from dates, are no evidence
-        else:
-            distance += (differs & ~is_tied) * per_class
-            is_off_curve |= differs
-        if splits.any():
-            is_full_grid = bool(2 * np.count_nonzero(steps) > np.count_nonzero(weights > 1))
-            is_step |= steps
-            is_tied &= ~differs
-    misses = (is_step & (distance < 1)) @ (weights[1:] + weights[:-1]) / 2
-    is_curve = fields[0].values is not None and is_off_curve[2:-1].mean() < 1 - ON_CURVE
-    return Chance(misses * len(sizes) / len(order) / (sizes.sum() - len(sizes)), bool(is_curve))
+            is_miss &= between <= radius
+            others = np.bincount(field.levels)[levels] - 1  # the other records with each value
+            are_adjacent = 3 * between < others[1:] + others[:-1]
+            steps = splits & (are_adjacent | _are_even(field.values[order], splits, tolerance))
+        elif splits.any():  # or else the class is a function of the columns before it
+            is_miss &= ~differs
+        is_miss |= steps
+        is_tied &= ~differs
+    weights = sizes[order]
+    return float(is_miss @ (weights[1:] + weights[:-1]) / 2)
 
 
-def _sorted_sample(fields: Sequence[Field]) -> Rows:
-    """The records in the order of their fields, or evenly spread stretches of that order."""
+def is_one_column(fields: Sequence[Field]) -> bool:
+    """Whether one column of numbers tells the records apart, and the others only follow it.
+
+    Other numbers must follow it smoothly, and classes must be unable to stand in for it.
+    """
+    numbers = [field for field in fields if field.values is not None]
+    classes = [field.levels for field in fields if field.values is None]
+    if classes and not count_equal(hash_terms(classes).sum(axis=0)):
+        return False
+    orders = (
+        levels.argsort()
+        for levels, _ in numbers
+        if np.count_nonzero(np.bincount(levels)) > MOST * len(levels)
+    )
+    return any(all(_is_smooth(field, order) for field in numbers) for order in orders)
+
+
+def _is_smooth(field: Field, order: Rows) -> bool:
+    # Where a curve passes twice, as a circle does, its branches take turns.
+    levels = field.levels[order]
+    between = [_between(field, levels, np.roll(levels, shift)) for shift in (-2, -1, 1, 2)]
+    return bool(np.mean(np.min(between, axis=0) <= math.sqrt(len(levels)) / 2) > MOST)
+
+
+def _sorted(fields: Sequence[Field]) -> Rows:
     ranks: Levels = fields[0].levels.astype(np.int64)
-    for field in fields[1:]:
-        if ranks.max() < 2**62 // (field.n_levels + 1):
-            ranks = ranks * (field.n_levels + 1) + field.levels
+    for levels, _ in fields[1:]:
+        if ranks.max() < 2**62 // (span := int(levels.max()) + 1):
+            ranks = ranks * span + levels
         else:
-            ranks = joint_levels(np.unique(ranks, return_inverse=True)[1], field.levels)
-    order = ranks.argsort()
-    if len(order) <= N_STRETCHES * STRETCH:
-        return order
-    middles = np.arange(1, 2 * N_STRETCHES, 2) * len(order) // (2 * N_STRETCHES)
-    return order[(middles[:, None] + np.arange(STRETCH) - STRETCH // 2).ravel()]
+            ranks = joint_levels(np.unique(ranks, return_inverse=True)[1], levels)
+    return ranks.argsort()
+
+
+def _between(field: Field, first: Levels, second: Levels) -> Rows:
+    """How many records lie between two levels of a field; below 0 for equal levels."""
+    counts = np.bincount(field.levels)
+    ends = counts.cumsum()
+    between: Rows = (ends - counts)[np.maximum(first, second)] - ends[np.minimum(first, second)]
+    return between
 
 
 def _are_even(values: Floats, counts: NDArray[np.bool_], tolerance: float) -> NDArray[np.bool_]:
@@ -151,9 +194,17 @@ def evenness(values: NDArray[np.floating[Any]]) -> float:
 def is_continuous(values: Floats) -> bool:
     """Whether values are not whole, and gaps do not recur as those of decimals and ratios do."""
     distinct = np.unique(values[np.isfinite(values)])
-    if not (distinct % 1).any():
-        return False
+    return bool((distinct % 1).any()) and _recurring_gaps(distinct) < RECURRING_GAPS
+
+
+def _is_sum_over_a_grid(values: Floats) -> bool:
+    """Whether values all differ, yet most gaps recur. Rounding that coarse would make ties."""
+    ordered = np.sort(values[np.isfinite(values)])
+    return bool((ordered[1:] > ordered[:-1]).all()) and _recurring_gaps(ordered) > MOST
+
+
+def _recurring_gaps(distinct: Floats) -> float:
+    """The share of the gaps between ascending values that equal another."""
     # Among very many gaps, some would recur on the grid of single precision.
-    gaps = np.sort(np.diff(distinct[max(len(distinct) // 2 - STRETCH, 0) :][: 2 * STRETCH]))
-    n_recurring = np.count_nonzero(np.diff(gaps) <= 1e-7 * gaps[1:])
-    return bool(n_recurring < RECURRING_GAPS * len(gaps))
+    gaps = np.sort(np.diff(distinct[max(len(distinct) - SAMPLED_GAPS, 0) // 2 :][:SAMPLED_GAPS]))
+    return np.count_nonzero(np.diff(gaps) <= 1e-7 * gaps[1:]) / max(len(gaps), 1)
