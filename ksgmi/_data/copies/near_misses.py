@@ -55,7 +55,7 @@ def chance_of_repeats(fields: Sequence[Field], sizes: Rows) -> float:
         if _crowding(free) @ sizes > MOST * n_repeats:
             return 1.0
         # Of many like columns some seem functions of the rest by luck, which leaves a few misses.
-        n_alike = sum(levels.max() <= free[0].levels.max() for levels, _ in fields) - len(free)
+        n_alike = sum(levels.max() < 2 * free[0].levels.max() for levels, _ in fields) - len(free)
         misses = _near_misses(free[::-1], sizes, -1) - MISSES_BY_LUCK * int(n_alike)
         share = max(share, misses / n_repeats)
     return share
@@ -63,8 +63,10 @@ def chance_of_repeats(fields: Sequence[Field], sizes: Rows) -> float:
 
 def _free_fields(fields: Sequence[Field]) -> list[Field]:
     """Leave out, finest first, each field that is a function of the remaining ones."""
-    # Of equally fine fields the most lopsided goes first, as the largest of some ratings is.
-    fields = sorted(fields, key=lambda f: (f.levels.max(), np.bincount(f.levels).max()))[::-1]
+    # A lopsided field counts as finer, so that the largest of some ratings goes before they do.
+    fields = sorted(
+        fields, key=lambda f: -(int(f.levels.max()) ** 2) * int(np.bincount(f.levels).max())
+    )
     terms = hash_terms([field.levels for field in fields])
     of_coarsest = terms[::-1].cumsum(axis=0)
     last = bisect_left(of_coarsest, True, hi=len(fields) - 1, key=lambda h: not count_equal(h))
