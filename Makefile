@@ -85,10 +85,13 @@ EXTRAS_demo := sklearn
 EXTRAS_sanitize := test
 EXTRAS_dev := build test bench lint
 EXTRAS_cross := build
+EXTRAS = $(or $(EXTRAS_$*),$*)
 
+# SciPy's stubs work with the latest NumPy, but their dependencies do not admit it yet.
 $(VENV)/%/ready: pyproject.toml | $(VENV)/%/bin/pip
-	$(PYTHON) -c "$$LIST_REQUIREMENTS" $(or $(EXTRAS_$*),$*) > $(@D)/requirements.txt
+	$(PYTHON) -c "$$LIST_REQUIREMENTS" $(EXTRAS) > $(@D)/requirements.txt
 	$(PIP) install --no-compile -r $(@D)/requirements.txt $(TOOLS_$*)
+	$(if $(filter lint,$(EXTRAS)),$(PIP) install --no-deps 'scipy-stubs>=1.18')
 	@touch $@
 
 # numba can lag behind Python too. The benchmarks then skip the peers that need it.

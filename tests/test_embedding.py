@@ -112,7 +112,9 @@ def test_help_needs_no_optional_package():
 
 def test_the_source_folder_explains_its_missing_kernel(tmp_path):
     compiled = shutil.ignore_patterns("*.so", "*.pyd", "__pycache__")
-    shutil.copytree(Path(ksgmi.__file__).parent, tmp_path / "ksgmi", ignore=compiled)
+    package = Path(ksgmi.__file__).parent
+    # The default way of copying needs a function that Wine lacks.
+    shutil.copytree(package, tmp_path / "ksgmi", ignore=compiled, copy_function=shutil.copyfile)
     path = os.pathsep.join([str(tmp_path), *sys.path])
     _, output = run_python("import ksgmi", "-S", PYTHONPATH=path)
     assert f"ImportError: ksgmi was imported from {tmp_path / 'ksgmi'}, which has no" in output
