@@ -1,4 +1,4 @@
-"""Find the co-regulated genes in simulated single-cell counts."""
+"""Find the co-regulated genes in simulated, normalised single-cell counts."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -15,18 +15,15 @@ module = np.arange(N_GENES) // MODULE_SIZE
 activity = rng.normal(size=(N_CELLS, N_MODULES)).repeat(MODULE_SIZE, axis=1)
 rates = np.exp(np.pad(activity, [(0, 0), (0, N_GENES - activity.shape[1])]) - 1)
 depth = rng.lognormal(sigma=0.7, size=(N_CELLS, 1))
-counts = sparse.csr_array(rng.poisson(depth * rates))
-total = counts.sum(axis=1) + rng.poisson(3000 * depth[:, 0])  # with all the other genes
+counts = rng.poisson(depth * rates)
+total = counts.sum(axis=1, keepdims=True) + rng.poisson(3000 * depth)  # with all the other genes
+expression = sparse.csr_array(np.log1p(1e4 * counts / total))
 
-# Deeply sequenced cells have more of every gene. Dividing by the total does not cure that: a count
-# of 1 becomes 1 / total in every gene, so the quotients reveal each other.
-last_two = counts[:, -2:].toarray().T
-divided = ksgmi.mutual_info(*last_two / total)
-conditioned = ksgmi.mutual_info(*last_two, given=total)
-print(f"Two independent genes score {divided:.2f} when divided by the total,")
-print(f"and {conditioned:.2f} as raw counts given the total.\n")
+# A count of 1 becomes the same value in every gene of a cell, so the genes reveal each other.
+plain = ksgmi.mutual_info(*expression[:, -2:].toarray().T)
+print(f"Two independent genes score {plain:.2f} through the total that they share.\n")
 
-pairs = ksgmi.rank_pairs(counts, given=total)
+pairs = ksgmi.rank_pairs(expression)  # finds that total, and warns that it is taken as given
 print(pairs)
 
 ksgmi.plot.network(pairs, names=[f"gene {gene}" for gene in range(N_GENES)])

@@ -68,6 +68,8 @@ def ranking(
     >>> X = np.random.default_rng(0).normal(size=(500, 6)).cumsum(axis=1)
     >>> ax = ksgmi.plot.ranking(ksgmi.rank_features(X[:, 1:], X[:, 0]))
     """
+    if isinstance(result, FeatureRanking) and result.scores.ndim > 1:  # of a field's cells
+        result = result.to_frame()
     if set(FeatureRanking.HEADINGS.values()) <= set(getattr(result, "columns", ())):
         fields = FeatureRanking.HEADINGS.items()
         result = FeatureRanking(**{field: np.asarray(result[title]) for field, title in fields})

@@ -33,6 +33,7 @@ from ._base.options import (
     check_integer,
     parse_options,
 )
+from ._data.results import positions_of
 from ._data.screening import screen
 from ._data.targets import holds_classes, read_features, with_classes
 from ._input import categorical
@@ -236,7 +237,9 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.selection_, scores = select(
             dataset, count, self.method, self.alpha, self.random_state, fewest
         )
-        self.scores_ = np.fmax(scores, 0.0)
+        self.scores_ = np.zeros(self.n_features_in_)  # 0 for the columns that y or groups names
+        features = positions_of(dataset.arguments[0], np.arange(len(scores)))
+        self.scores_[features] = np.fmax(scores, 0.0)
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -7,6 +7,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
+import ksgmi
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -43,9 +45,10 @@ def test_noise_dimensions_fade_only_an_integer_k_which_trades_spread_for_bias(ru
     assert result["bias"][-1] < -0.05
 
 
-def test_raw_counts_given_their_total_show_the_modules(run):
-    result = run("gene_network.py")
-    assert result["divided"] > 0.3 > 0.03 > abs(result["conditioned"])
+def test_normalised_counts_show_the_modules(run):
+    with pytest.warns(ksgmi.DataWarning, match="taken as given"):
+        result = run("gene_network.py")
+    assert result["plain"] > 0.3
     pairs, module = result["pairs"], result["module"]
     is_true = (module[pairs.first] == module[pairs.second]) & (module[pairs.first] < 3)
     assert is_true.sum() == 18 >= len(pairs) - 2

@@ -179,3 +179,26 @@ def test_copies_and_many_bad_columns_share_one_short_warning(rng):
     with pytest.warns(ksgmi.DataWarning, match="Dropped 100 .* and 480 more") as caught:
         ksgmi.mutual_info_matrix(X)
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize("call", [ksgmi.mutual_info_matrix, ksgmi.rank_pairs])
+@pytest.mark.parametrize("n", [500, 10_000])
+def test_gaps_that_another_column_explains_are_told(rng, call, n):
+    count, (a, b, c) = rng.integers(3, size=n), rng.normal(size=(3, n))
+    X = {
+        "quality": np.where(count > 0, a, np.nan),
+        "fireplaces": count,
+        "random gaps": np.where(rng.random(n) < 0.3, np.nan, b),
+        "income": c,
+        "declared": np.where(c + rng.normal(size=n) > 1.5, np.nan, c + b / 10),
+    }
+    with pytest.warns(ksgmi.DataWarning, match=r"gaps tell more .*: column 'quality' of X\.$"):
+        call(X)
+    call(X, nan_policy="category")
+
+
+def test_random_gaps_are_not_told(rng):
+    X = np.where(
+        rng.random((300, 100)) < rng.random(100) ** 3 / 2, np.nan, rng.poisson(1, (300, 100))
+    )
+    ksgmi.mutual_info_matrix(X)

@@ -27,7 +27,7 @@ class Options(TypedDict, total=False):
 
     Attributes
     ----------
-    groups : array-like of shape (n,), optional
+    groups : array-like of shape (n,), or column names, optional
         Each row's subject, customer or other unit. Estimates take one row per unit at random, and
         are averaged over a few such draws. A row without a label is a unit by itself.
     k : int or "auto"

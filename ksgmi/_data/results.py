@@ -1,9 +1,11 @@
 """Putting the user's names on results."""
 
-__lazy_modules__ = ["pandas"]
+__lazy_modules__ = ["html", "pandas"]
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import replace
+from html import escape
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from .._base.arrays import Floats
 from .._input import Columns
+from .._input.xarray_data import Field
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -21,6 +24,7 @@ type DataFrame = pd.DataFrame
 type DataArray = xr.DataArray
 
 MOST_PRINTED_ROWS = 30
+PROBABILITIES = ("pvalue", "qvalue")
 
 
 def pandas_names(columns: Columns) -> Any:
@@ -45,7 +49,13 @@ def names_of(columns: Columns, positions: NDArray[np.integer[Any]]) -> NDArray[A
     """The names of some columns, or their positions where they have none."""
     if columns.names is None:
         return positions.astype(np.intp)
-    return np.fromiter(columns.names, dtype=object, count=columns.n_variables).take(positions)
+    names = np.fromiter(columns.names, dtype=object, count=columns.n_variables)
+    return np.asarray(names.take(positions))
+
+
+def positions_of(columns: Columns, positions: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Where some columns stand in the table that the user passed."""
+    return positions if columns.positions is None else columns.positions[positions]
 
 
 def labelled(values: Floats, index: Any) -> Floats | Series:
@@ -55,23 +65,8 @@ def labelled(values: Floats, index: Any) -> Floats | Series:
     return pd.Series(values, index=index, copy=False)
 
 
-def format_table(columns: Mapping[str, Any]) -> str:
-    """Align equally long columns under their headings, showing only the first rows of many."""
-    n_rows = len(next(iter(columns.values())))
-    aligned = []
-    for heading, values in columns.items():
-        shown = np.asarray(values[:MOST_PRINTED_ROWS])
-        cells = [heading, *(f"{v:.4f}" if shown.dtype.kind == "f" else str(v) for v in shown)]
-        align = str.rjust if shown.dtype.kind in "fiu" else str.ljust
-        aligned.append([align(cell, max(map(len, cells))) for cell in cells])
-    lines = ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)]
-    if n_rows > MOST_PRINTED_ROWS:
-        lines.append(f"... and {n_rows - MOST_PRINTED_ROWS:,} more rows")
-    return "\n".join(lines)
-
-
 class TableReport:
-    """A dataclass of equally long arrays, which prints as a table.
+    """A dataclass of equally long arrays, which shows as a table in a terminal and in a notebook.
 
     `HEADINGS` maps the fields that are columns to their headings.
     """
@@ -79,14 +74,78 @@ class TableReport:
     HEADINGS: ClassVar[Mapping[str, str]]
 
     def _columns(self) -> dict[str, Any]:
-        return {heading: getattr(self, name) for name, heading in self.HEADINGS.items()}
+        columns = {heading: getattr(self, name) for name, heading in self.HEADINGS.items()}
+        if np.ndim(columns.get("score", ())) < 2:
+            return columns
+        # The cells of maps are listed best first.
+        order = np.argsort(-np.asarray(columns["score"]), axis=None, kind="stable")
+        return {heading: np.asarray(cells).ravel()[order] for heading, cells in columns.items()}
+
+    def _remarks(self) -> list[str]:
+        """The lines below the table."""
+        return []
 
     def __len__(self) -> int:
-        return len(getattr(self, next(iter(self.HEADINGS))))
+        return int(getattr(self, next(iter(self.HEADINGS))).size)
+
+    def _shown(self) -> tuple[list[_Shown], list[str]]:
+        columns = [_Shown.of(heading, values) for heading, values in self._columns().items()]
+        n_hidden = len(self) - MOST_PRINTED_ROWS
+        hidden = [f"... and {n_hidden:,} more rows"] if n_hidden > 0 else []
+        return columns, hidden + self._remarks()
 
     def __repr__(self) -> str:
-        return format_table(self._columns())
+        columns, remarks = self._shown()
+        rows = zip(*(column.as_text() for column in columns), strict=True)
+        return "\n".join([*("  ".join(cells).rstrip() for cells in rows), *remarks])
+
+    def _repr_html_(self) -> str:
+        columns, remarks = self._shown()
+        rows = zip(*(column.as_html() for column in columns), strict=True)
+        head, *body = (f"<tr>{''.join(cells)}</tr>" for cells in rows)
+        paragraphs = "".join(f"<p>{escape(line)}</p>" for line in remarks if line)
+        return f"<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>{paragraphs}"
 
     def to_frame(self) -> DataFrame:
         """The report as a pandas DataFrame."""
         return pd.DataFrame(self._columns())
+
+
+def on_grid[Report: TableReport](report: Report, field: Field | None) -> Report:
+    """A report on the cells of a field, if there is one, with each of its columns as a map."""
+    if field is None:
+        return report
+    first, *others = report.HEADINGS
+    cells = getattr(report, first).astype(np.intp)
+    maps = {name: field.map(getattr(report, name), cells) for name in others}
+    return replace(report, **{first: field.coordinates()}, **maps)  # type: ignore[type-var]
+
+
+class _Shown(NamedTuple):
+    """A column's heading and first cells, as text."""
+
+    cells: list[str]
+    is_numeric: bool
+
+    @classmethod
+    def of(cls, heading: str, values: Any) -> _Shown:
+        shown = np.asarray(values[:MOST_PRINTED_ROWS])
+        if shown.dtype.kind != "f":
+            return cls([heading, *map(str, shown)], shown.dtype.kind in "iu")
+        as_text = _probability if heading in PROBABILITIES else "{:.4f}".format
+        return cls([heading, *map(as_text, shown)], True)
+
+    def as_text(self) -> list[str]:
+        align, width = str.rjust if self.is_numeric else str.ljust, max(map(len, self.cells))
+        return [align(cell, width) for cell in self.cells]
+
+    def as_html(self) -> list[str]:
+        style = f'style="text-align: {"right" if self.is_numeric else "left"}"'
+        heading, *cells = map(escape, self.cells)
+        return [f"<th {style}>{heading}</th>", *(f"<td {style}>{cell}</td>" for cell in cells)]
+
+
+def _probability(value: float) -> str:
+    if value < 1e-300:  # a far tail has underflowed
+        return "<1e-300"
+    return f"{value:.1e}" if value < 0.001 else f"{value:.4f}"

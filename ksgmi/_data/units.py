@@ -60,7 +60,7 @@ class Units:
 
 def mean_of_draws(estimates: ArrayLike) -> Floats:
     """Average along the first axis, passing over NaN. The order of the sum is fixed."""
-    is_scored = ~np.isnan(estimates)
+    is_scored = ~np.isnan(np.asarray(estimates))
     total = np.where(is_scored, estimates, 0.0).cumsum(axis=0)[-1]
     with np.errstate(invalid="ignore"):
         mean: Floats = total / np.count_nonzero(is_scored, axis=0)

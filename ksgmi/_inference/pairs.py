@@ -26,7 +26,9 @@ from .._base.options import (
 from .._data.dataset import Dataset, read
 from .._data.results import TableReport, names_of
 from .._data.screening import screen
+from .._data.totals import with_shared_total
 from .._measures.batch import score_pairs
+from .._measures.gaps import noting_telling_gaps
 from .._runner.running import Job, tile_jobs
 from .null import DRAWS_FOR_TAIL, FIRST_DRAWS, Null, benjamini_hochberg
 from .permutations import Seed, parse_rng
@@ -133,7 +135,7 @@ def rank_pairs(
     dataset = read(settings, X=X, given=given, groups=groups)
     if len(dataset.spans["X"]) < 2:
         raise ValueError("X must have at least 2 columns to form a pair, not 1")
-    dataset = screen(dataset)
+    dataset = screen(with_shared_total(dataset))
     nulls = PairNulls(dataset, null, generator)
 
     capacity = FIRST_CAPACITY
@@ -178,7 +180,8 @@ class PairNulls:
         """The pairs that can be scored, a tile at a time."""
         dataset, columns = self._dataset, self._dataset.spans["X"]
         jobs = tile_jobs(dataset, columns, columns)
-        for scored in score_pairs(dataset, jobs, math.comb(len(columns), 2), "Left out"):
+        tiles = score_pairs(dataset, jobs, math.comb(len(columns), 2), "Left out")
+        for scored in noting_telling_gaps(dataset, tiles):
             usable = ~np.isnan(scored.nats)
             pairs, evidence = scored.tasks[usable], scored.evidence[usable]
             first, second = self._kinds[pairs.T]

@@ -23,9 +23,11 @@ from .._base.options import (
 )
 from .._base.progress import Progress
 from .._data.dataset import Dataset
-from .._data.results import TableReport, names_of
+from .._data.results import TableReport, names_of, on_grid
 from .._data.screening import screen
 from .._data.targets import holds_classes, read_features, with_target
+from .._data.totals import with_shared_total
+from .._input.xarray_data import as_field
 from .._measures.batch import score_features
 from .._runner.running import Job, Scored, run
 from .null import benjamini_hochberg, settle
@@ -47,6 +49,8 @@ MOST_KEPT_CELLS = 2**24
 @dataclass(frozen=True, repr=False, eq=False)
 class FeatureRanking(TableReport):
     """Features, best first. Those that cannot be scored come last, with NaN.
+
+    For an xarray field each attribute is a map instead, and `features` holds coordinates.
 
     Attributes
     ----------
@@ -112,8 +116,9 @@ def rank_features(
 
     Parameters
     ----------
-    X : array-like of shape (n, p) or (n, p, d), or dict
-    y : array-like of shape (n,) or (n, d)
+    X : array-like of shape (n, p) or (n, p, d), dict, or xarray.DataArray
+        As for `mutual_info_scores`.
+    y : array-like of shape (n,) or (n, d), or column names
         Rows without a target are left out, under `nan_policy="category"` too.
     given : array-like of shape (n,) or (n, d), optional
         Score what each feature adds to these.
@@ -143,14 +148,16 @@ def rank_features(
     settings = parse_options(locals())
     permutations, generator = check_permutations(permutations), parse_rng(rng)
     null = check_choice("null", null, "auto", "permute", "shift")
-    dataset = read_features(settings, X, y, given=given, groups=groups)
+    field = as_field(X, y)
+    dataset = read_features(settings, field.table if field else X, y, given=given, groups=groups)
+    dataset = with_shared_total(dataset)
     dataset = with_target(
         screen(dataset, reuse=dataset.n_rows * dataset.n_columns <= MOST_KEPT_CELLS)
     )
     scored = score_features(dataset)
     pvalues, noise_levels = _significance(dataset, scored, null, permutations, generator)
     order = np.argsort(-scored.nats, kind="stable")
-    return FeatureRanking(
+    ranking = FeatureRanking(
         features=names_of(dataset.arguments[0], order),
         scores=settings.in_base(scored.nats[order]),
         n_samples=scored.n_rows[order].astype(np.intp),
@@ -159,6 +166,7 @@ def rank_features(
         noise_levels=settings.in_base(noise_levels[order]),
         explained=_explained(dataset, scored.nats[order]),
     )
+    return on_grid(ranking, field)
 
 
 def _significance(

@@ -90,14 +90,14 @@ class KStability(TableReport):
             columns |= {f"score_k{k}": scores, f"spread_k{k}": spread}
         return columns | {"above_noise": self.above_noise}
 
-    def __repr__(self) -> str:
-        return (
-            f"{super().__repr__()}\n\n"
-            f"Verdict: {self.verdict}. Suggested k: {self.suggested_k}.\n"
+    def _remarks(self) -> list[str]:
+        return [
+            "",
+            f"Verdict: {self.verdict}. Suggested k: {self.suggested_k}.",
             f"Spearman correlation of k={self.ks[0]} and k={self.ks[-1]}: "
             f"{self.signal_spearman:.2f} with noise tied for last place, "
-            f"{self.spearman:.2f} over all features."
-        )
+            f"{self.spearman:.2f} over all features.",
+        ]
 
 
 @entry_point

@@ -47,6 +47,8 @@ class Columns:
     """Whether all the values at once might not fit in memory."""
     further: NDArray[np.intp] | None = None
     """For vector variables: variable j is column j, and those from further[j] to further[j + 1]."""
+    positions: NDArray[np.intp] | None = None
+    """Where the variables stood in the user's table, if other arguments took some out of it."""
 
     @property
     def n_variables(self) -> int:
@@ -83,6 +85,8 @@ class Columns:
                 yield named[key]
             elif isinstance(key, bool):
                 yield []
+            elif isinstance(key, Integral) and self.positions is not None:
+                yield np.flatnonzero(self.positions == int(key)).tolist()
             elif isinstance(key, Integral) and -self.n_variables <= int(key) < self.n_variables:
                 yield [int(key) % self.n_variables]
             else:

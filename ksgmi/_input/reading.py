@@ -18,6 +18,7 @@ from .arrays import (
 )
 from .arrow_data import read_arrow
 from .blocks import as_variables, read_blocks, select
+from .by_name import BY_NAME, read_named, without
 from .columns import Columns, UnreadableError, check_shape
 from .imported import is_instance
 from .marking import Marked, mark
@@ -31,17 +32,31 @@ TABLES = ("X", "Y")
 
 
 def read(**arguments: Any) -> list[Columns]:
-    """Read the data arguments of one call, in order and with their rows matched."""
-    tables = []
+    """Read the data arguments of one call, in order and with their rows matched.
+
+    Those that name columns of a table take them out of it.
+    """
+    parts: list[Columns] = []
+    taken: dict[Columns, set[int]] = {}
     for argument, data in rows_first(arguments).items():
         try:
-            columns = _read_any(data, argument, argument in TABLES)
+            if argument in BY_NAME and (named := read_named(data, _tables_among(parts))):
+                columns, table, positions = named
+                taken.setdefault(table, set()).update(positions)
+            else:
+                columns = _read_any(data, argument, argument in TABLES)
         except UnreadableError as error:
             raise error.public_type(f"{argument} {error}") from None
         columns.argument = argument
-        tables.append(columns)
-    match_rows(tables)
-    return tables
+        parts.append(columns)
+    match_rows(parts)
+    return [without(each, taken[each]) if each in taken else each for each in parts]
+
+
+def _tables_among(parts: list[Columns]) -> list[Columns]:
+    """X and Y, or else a first argument that has named columns."""
+    tables = [each for each in parts if each.argument in TABLES]
+    return tables or [each for each in parts[:1] if each.ndim == 2 and each.names is not None]
 
 
 def has_no_columns(data: Any) -> bool:

@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import read_array_like
 from .blocks import read_blocks
@@ -31,6 +33,19 @@ class Field:
     occupied: Any
     """A boolean DataArray without the dimension of the rows."""
 
+    def map(self, values: NDArray[Any], cells: NDArray[Any] | None = None) -> Any:
+        """Put a value for each column on its cell, or values on the columns of some names."""
+        blank = np.nan if values.dtype.kind == "f" else 0
+        grid = np.full(self.occupied.size, blank, values.dtype)
+        grid[np.flatnonzero(self.occupied) if cells is None else cells] = values
+        return self.occupied.copy(data=grid.reshape(self.occupied.shape))
+
+    def coordinates(self) -> Any:
+        """A map of each cell's coordinates, as a tuple."""
+        cells = product(*(self.occupied.get_index(dim) for dim in self.occupied.dims))
+        grid = np.fromiter(cells, dtype=object, count=self.occupied.size)
+        return self.occupied.copy(data=grid.reshape(self.occupied.shape))
+
     def label(self, values: Floats, name: str, steps: list[int]) -> Any:
         """Put rows of one value per column on the cells, along a new first dimension."""
         maps = np.full((len(values), *self.occupied.shape), np.nan)
@@ -38,12 +53,12 @@ class Field:
         return self.occupied.expand_dims({name: steps}).copy(data=maps)
 
 
-def as_field(data: Any, other: Any) -> Field | None:
+def as_field(data: Any, other: Any, fewest_dims: int = 3) -> Field | None:
     """The rows are along the dimension shared with `other`. None unless `data` is a DataArray."""
     if isinstance(data, Marked):
-        field = as_field(data.data, other) if data.columns is None else None
+        field = as_field(data.data, other, fewest_dims) if data.columns is None else None
         return field and replace(field, table=replace(data, data=field.table))
-    if not is_instance(data, "xarray", "DataArray") or data.ndim < 2:
+    if not is_instance(data, "xarray", "DataArray") or data.ndim < fewest_dims:
         return None
     data = rows_first({"data": data, "other": other})["data"]
     rows = data.dims[0]

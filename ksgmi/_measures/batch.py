@@ -29,9 +29,10 @@ from .._base.progress import Progress
 from .._base.resources import total_memory
 from .._data.dataset import Ascending, Dataset, columns_in, read
 from .._data.failures import noting_failures
-from .._data.results import DataFrame, Series, labelled, pandas_names, pandas_pair_names
+from .._data.results import DataArray, DataFrame, Series, labelled, pandas_names, pandas_pair_names
 from .._data.screening import screen
 from .._input import Columns
+from .._input.xarray_data import as_field
 from .._runner.running import (
     Job,
     Scored,
@@ -43,7 +44,7 @@ from .._runner.running import (
     tile_jobs,
     tile_side,
 )
-from .gaps import note_telling_gaps
+from .gaps import note_telling_gaps, noting_telling_gaps
 
 
 @entry_point
@@ -64,24 +65,25 @@ def mutual_info_scores(
     n_threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> Floats | Series:
+) -> Floats | Series | DataArray:
     """Score every column of a table against a target.
 
     Parameters
     ----------
-    X : array-like of shape (n, p) or (n, p, d), or dict
+    X : array-like of shape (n, p) or (n, p, d), dict, or xarray.DataArray
         Columns of numbers or labels. A 3-D array, or a dict of 2-D blocks, holds vector variables.
-    y : array-like of shape (n,) or (n, d)
-        The target, as one variable.
-    given : array-like of shape (n,) or (n, d), optional
+        A DataArray of three or more dimensions is a field: each cell is one column.
+    y : array-like of shape (n,) or (n, d), or column names
+        The target, as one variable. Columns of `X` that any argument names are not scored.
+    given : array-like of shape (n,) or (n, d), or column names, optional
         A condition for all the scores.
     {options}
 
     Returns
     -------
-    ndarray or Series of shape (p,)
-        `mutual_info` of each column and `y`. A column that cannot be scored gets NaN, and a
-        `DataWarning` says why.
+    ndarray or Series of shape (p,), or DataArray
+        `mutual_info` of each column and `y`; for a field, a map. A column that cannot be scored
+        gets NaN, and a `DataWarning` says why.
 
     Examples
     --------
@@ -92,13 +94,13 @@ def mutual_info_scores(
     >>> ksgmi.mutual_info_scores(X, a**2 + b).round(1).argsort().tolist()
     [2, 0, 1]
     """
-    dataset = screen(
-        read(parse_options(locals()), X=X, y=y, given=given, groups=groups), reuse=False
-    )
+    settings, field = parse_options(locals()), as_field(X, y)
+    dataset = read(settings, X=field.table if field else X, y=y, given=given, groups=groups)
+    dataset = screen(dataset, reuse=False)
     scored = score_features(dataset)
-    if dataset.settings.nan_policy == "omit":
-        note_telling_gaps(dataset, scored)
-    return labelled(dataset.settings.in_base(scored.nats), pandas_names(dataset.arguments[0]))
+    note_telling_gaps(dataset, scored)
+    scores = settings.in_base(scored.nats)
+    return field.map(scores) if field else labelled(scores, pandas_names(dataset.arguments[0]))
 
 
 def score_features(
@@ -143,7 +145,7 @@ def mutual_info_matrix(
     Parameters
     ----------
     X : array-like of shape (n, p) or (n, p, d), or dict
-        As for `mutual_info_scores`.
+        As for `mutual_info_scores`, but a 3-D DataArray holds vector variables.
     Y : array-like of shape (n, q) or (n, q, d), or dict, optional
     given : array-like of shape (n,) or (n, d), optional
         A condition for all the scores.
@@ -190,7 +192,7 @@ def mutual_info_matrix(
         diagonal = np.delete(np.arange(len(first), dtype=np.int32), alike[1:]).repeat(2)
         jobs = chain(_listed_jobs(dataset, diagonal.reshape(-1, 2)), jobs)
         n_pairs = (matrix.size - len(first) + len(diagonal)) // 2
-    for scored in score_pairs(dataset, jobs, n_pairs):
+    for scored in noting_telling_gaps(dataset, score_pairs(dataset, jobs, n_pairs)):
         rows, columns = scored.tasks.T.astype(np.intp)
         matrix[rows, columns - second.start] = scores = settings.in_base(scored.nats)
         if Y is None:
@@ -252,7 +254,7 @@ def mutual_info_pairs(
     Parameters
     ----------
     X : array-like of shape (n, p) or (n, p, d), or dict
-        As for `mutual_info_scores`.
+        As for `mutual_info_scores`, but a 3-D DataArray holds vector variables.
     pairs : iterable of m pairs, or array of shape (m, 2)
         Column names or positions. An integer is a name if a column has that name.
     given : array-like of shape (n,) or (n, d), optional
@@ -301,6 +303,7 @@ def _resolve_pairs(columns: Columns, pairs: Any) -> Tasks:
         isinstance(pairs, np.ndarray)
         and pairs.dtype.kind in "iu"
         and pairs.shape[1:] == (2,)
+        and columns.positions is None
         and not any(isinstance(name, Integral) for name in names)
         and -p <= pairs.min(initial=0) <= pairs.max(initial=0) < p
     ):

@@ -27,9 +27,10 @@ from .._base.options import (
 )
 from .._base.progress import Progress
 from .._data.dataset import Dataset
-from .._data.results import TableReport, names_of
+from .._data.results import TableReport, names_of, positions_of
 from .._data.screening import screen
 from .._data.targets import holds_classes, read_features, with_classes, with_target
+from .._data.totals import with_shared_total
 from .._inference.permutations import Seed, parse_rng
 from .pairwise import CRITERIA
 from .scorer import Scorer
@@ -72,8 +73,8 @@ class FeatureSelection(TableReport):
         "criteria": "criterion",
     }
 
-    def __repr__(self) -> str:
-        return f"{super().__repr__()}\nStopped: {self.stop_reason}."
+    def _remarks(self) -> list[str]:
+        return [f"Stopped: {self.stop_reason}."]
 
 
 @entry_point
@@ -156,6 +157,8 @@ def select(
         )
     if dataset.spans["given"] and count and method != "cmi":
         raise ValueError(f"given needs method='cmi' or n='auto', but has method={method!r}")
+    if method == "cmi" or not count:  # the others take no condition
+        dataset = with_shared_total(dataset)
     scorer = Scorer(with_target(screen(dataset)))
     chosen: list[Pick] = []
     with Progress(count, settings.progress, "features") as bar:
@@ -179,7 +182,7 @@ def select(
         gains=settings.in_base(gains),
         scores=scores[positions],
         criteria=np.array([pick.criterion for pick in chosen], dtype=np.str_),
-        positions=positions,
+        positions=positions_of(dataset.arguments[0], positions),
         stop_reason=stop_reason,
     )
     return selection, scores

@@ -180,7 +180,7 @@ def lagged_scores(
     array([2, 5])
     """
     steps, settings = check_lags("lags", lags), parse_options(locals())
-    field = as_field(X, y)
+    field = as_field(X, y, fewest_dims=2)
     recording = read_recording(
         settings, groups, X=X if field is None else field.table, y=y, given=given
     )

@@ -1,0 +1,29 @@
+"""A quick, coarse test of dependence, for noticing things about the data."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.arrays import Levels
+
+N_BINS = 8
+# How far a chi-squared must exceed twice its degrees of freedom to be one in a million, or less.
+BEYOND_CHANCE = 2 * N_BINS + 24
+
+
+def bins_of(levels: Levels) -> NDArray[np.int8]:
+    """Cut a column into bins of about equal size. Ties stay together, and gaps stay -1."""
+    counts = np.bincount(levels + 1)[1:]
+    middles = (2 * counts.cumsum() - counts) * N_BINS // max(2 * int(counts.sum()), 1)
+    return np.append(middles, -1).astype(np.int8)[levels]
+
+
+def chi_squared(flags: NDArray[np.bool_], bins: NDArray[np.int8]) -> NDArray[np.float32]:
+    """Pearson's statistic of each row of `flags` against each row of `bins`, where that has one."""
+    members = (bins == np.arange(N_BINS, dtype=np.int8)[:, None, None]).astype(np.float32)
+    flagged = flags.astype(np.float32) @ members.reshape(-1, bins.shape[1]).T
+    flagged, sizes = flagged.reshape(len(flags), N_BINS, len(bins)), members.sum(axis=2)
+    shares = flagged.sum(axis=1, keepdims=True) / sizes.sum(axis=0).clip(min=1)
+    expected = shares * sizes
+    # A rare flag that meets a rare class would pass for certain, were a variance not added.
+    terms: NDArray[np.float32] = np.square(flagged - expected) / (expected * (1 - shares) + 1)
+    return terms.sum(axis=1)
