@@ -18,12 +18,17 @@ def bins_of(levels: Levels) -> NDArray[np.int8]:
 
 
 def chi_squared(flags: NDArray[np.bool_], bins: NDArray[np.int8]) -> NDArray[np.float32]:
-    """Pearson's statistic of each row of `flags` against each row of `bins`, where that has one."""
+    """Pearson's statistic of each row of `flags` against each row of `bins`, where that has one.
+
+    A rare flag that meets a rare class would pass for certain. So small bins count as of the usual
+    size, and a flag's variance is that of one more row in each bin.
+    """
     members = (bins == np.arange(N_BINS, dtype=np.int8)[:, None, None]).astype(np.float32)
-    flagged = flags.astype(np.float32) @ members.reshape(-1, bins.shape[1]).T
-    flagged, sizes = flagged.reshape(len(flags), N_BINS, len(bins)), members.sum(axis=2)
-    shares = flagged.sum(axis=1, keepdims=True) / sizes.sum(axis=0).clip(min=1)
-    expected = shares * sizes
-    # A rare flag that meets a rare class would pass for certain, were a variance not added.
-    terms: NDArray[np.float32] = np.square(flagged - expected) / (expected * (1 - shares) + 1)
-    return terms.sum(axis=1)
+    counts = members.reshape(-1, bins.shape[1]) @ flags.T.astype(np.float32)
+    counts, sizes = counts.reshape(N_BINS, len(bins), -1), members.sum(axis=2, keepdims=True)
+    n_rows = sizes.sum(axis=0).clip(min=1)
+    shares = counts.sum(axis=0) / n_rows
+    counts -= sizes * shares
+    weights = 1 / np.maximum(sizes, n_rows / N_BINS)[..., 0]
+    squares: NDArray[np.float32] = np.einsum("ijk,ijk,ij->jk", counts, counts, weights)
+    return (squares / (shares * (1 - shares) + N_BINS / n_rows)).T

@@ -12,7 +12,7 @@ from .._data.dataset import Dataset, as_array
 from .._runner.running import Scored
 
 # So many rows show any gaps that are worth a warning.
-SAMPLED_ROWS = 4096
+SAMPLED_ROWS = 2048
 _HEADING = (
     "These columns' gaps tell more about {} than their values, but are left out; "
     "nan_policy='category' counts them"
@@ -46,16 +46,32 @@ def noting_telling_gaps(dataset: Dataset, tiles: Iterable[Scored]) -> Iterator[S
         return np.array([known[column] for column in columns.tolist()])
 
     for scored in tiles:
-        if _omits_gaps(dataset, scored):
-            (incomplete,) = np.nonzero(scored.n_rows < dataset.n_rows)
-            nats, n_rows = scored.nats[incomplete], scored.n_rows[incomplete]
-            sides = [_distinct(side) for side in scored.tasks[incomplete, :2].T]
-            for (own, own_places), (other, other_places) in (sides, sides[::-1]):
-                from_gaps = chi_squared(bins(own) < 0, bins(other))[own_places, other_places]
-                is_telling = _tell_more(dataset, from_gaps, nats, n_rows)
-                for column in own[np.unique(own_places[is_telling])].tolist():
-                    note_about(_HEADING.format("another column"), dataset.describe(column))
+        first, second = scored.tasks[:, 0], scored.tasks[:, 1]
+        if _omits_gaps(dataset, scored) and (first != second).any():
+            for own, other in _directions(first, second):
+                from_gaps = chi_squared(bins(own) < 0, bins(other))
+                if from_gaps.max() > BEYOND_CHANCE:
+                    _note_pairs(dataset, scored, own, other, from_gaps)
         yield scored
+
+
+def _directions(first: Tasks, second: Tasks) -> list[tuple[Tasks, Tasks]]:
+    """Ranges of columns, for their gaps and their values, that cover a tile both ways."""
+    rows, columns = (as_array(range(each.min(), each.max() + 1)) for each in (first, second))
+    if rows[-1] < columns[0]:
+        return [(rows, columns), (columns, rows)]
+    return [(both := np.union1d(rows, columns), both)]
+
+
+def _note_pairs(
+    dataset: Dataset, scored: Scored, own: Tasks, other: Tasks, from_gaps: NDArray[np.float32]
+) -> None:
+    for pairs in (scored.tasks[:, :2], scored.tasks[:, 1::-1]):
+        if own[0] <= pairs[0, 0] <= own[-1]:
+            found = from_gaps[pairs[:, 0] - own[0], pairs[:, 1] - other[0]]
+            is_telling = _tell_more(dataset, found, scored.nats, scored.n_rows)
+            for column in np.unique(pairs[is_telling, 0]).tolist():
+                note_about(_HEADING.format("another column"), dataset.describe(column))
 
 
 def _omits_gaps(dataset: Dataset, scored: Scored) -> bool:
@@ -67,12 +83,6 @@ def _sampled_rows(dataset: Dataset) -> Rows | slice:
     if dataset.n_rows <= SAMPLED_ROWS:
         return slice(None)
     return np.sort(np.random.default_rng(0).choice(dataset.n_rows, SAMPLED_ROWS, replace=False))
-
-
-def _distinct(columns: Tasks) -> tuple[Tasks, Rows]:
-    """As np.unique with its inverse, but without sorting."""
-    is_used = np.bincount(columns) > 0
-    return np.flatnonzero(is_used).astype(np.int32), (is_used.cumsum() - 1)[columns]
 
 
 def _bins(dataset: Dataset, columns: Tasks, rows: Rows | slice) -> NDArray[np.int8]:
