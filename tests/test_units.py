@@ -137,6 +137,21 @@ def test_a_function_of_ratings_is_no_sign_of_copies(rng, kind, correlation):
             assert_nothing_is_dropped(np.c_[X, DERIVED[kind](rng, X)])
 
 
+@pytest.mark.parametrize("n", [200, 1000, 5000])
+def test_one_hot_labels_stay_beside_their_weighted_sum(rng, n):
+    for d, n_classes in [(2, 25), (3, 12), (5, 4)]:
+        X = np.hstack(np.eye(n_classes)[rng.integers(n_classes, size=(d, n))])
+        assert_nothing_is_dropped(X)
+        assert_nothing_is_dropped(np.c_[X, _weighted(rng, X)])
+
+
+@pytest.mark.filterwarnings("ignore:Values repeat")
+@pytest.mark.parametrize("n", [1000, 5000])
+def test_gaps_do_not_turn_a_sum_of_ratings_into_copies(rng, n):
+    X = rng.integers(1, 6, (n, 3))
+    assert_nothing_is_dropped(with_gaps(rng, np.c_[X, _weighted(rng, X)], 0.05))
+
+
 @pytest.mark.parametrize("d", [3, 4])
 def test_sums_of_ratings_stay_without_the_ratings(rng, d):
     X = rng.integers(1, 6, (2000, d))

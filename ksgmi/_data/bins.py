@@ -30,5 +30,5 @@ def chi_squared(flags: NDArray[np.bool_], bins: NDArray[np.int8]) -> NDArray[np.
     shares = counts.sum(axis=0) / n_rows
     counts -= sizes * shares
     weights = 1 / np.maximum(sizes, n_rows / N_BINS)[..., 0]
-    squares: NDArray[np.float32] = np.einsum("ijk,ijk,ij->jk", counts, counts, weights)
-    return (squares / (shares * (1 - shares) + N_BINS / n_rows)).T
+    squares = np.einsum("ijk,ijk,ij->jk", counts, counts, weights)
+    return np.asarray(squares / (shares * (1 - shares) + N_BINS / n_rows)).T

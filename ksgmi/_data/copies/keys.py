@@ -148,6 +148,16 @@ class KeySearch:
     ) -> tuple[float, Copies | None]:
         """The share of a key's repeats that chance explains, and its units if that is small."""
         sizes, first = np.bincount(groups), _one_row_each(groups)
+        if gappy := [p for p in key if self.table.profile(self.positions[p]).n_missing]:
+            # A gap hides that its column is a function of the others, so complete records go first.
+            gaps = [np.isnan(self.table.values(self.positions[place])[first]) for place in gappy]
+            kept = ~np.any(gaps, axis=0)
+            repeats = sizes[kept] - 1
+            if (
+                np.count_nonzero(repeats) >= FEWEST_REPEATED
+                and 2 * repeats.sum() > (sizes - 1).sum()
+            ):
+                sizes, first = sizes[kept], first[kept]
         fields = [self._field(place, first) for place in self.n_levels if place in key]
         chance = chance_of_repeats(fields, sizes)
         are_several = sum(field.values is not None for field in fields) > 1
@@ -167,9 +177,10 @@ class KeySearch:
 
     def _round_numbers(self, place: int, agreement: Agreement) -> Copies | None:
         """One column whose values all repeat, yet leave gaps in their grid: copies, or codes."""
-        groups = self._group([place])
-        sizes = np.bincount(groups)
-        if not agreement.is_closer.any() or np.mean(sizes > 1) < 0.9:
+        if not agreement.is_closer.any():
+            return None
+        sizes = np.bincount(groups := self._group([place]))
+        if np.mean(sizes > 1) < 0.9:
             return None
         field = self._field(place, _one_row_each(groups))
         if field.values is None or chance_of_repeats([field], sizes) >= 2 * COPIED:
@@ -189,12 +200,11 @@ class KeySearch:
         return self._determines(causes, key) and not self._determines(own, key)
 
     def _determines(self, columns: list[int], key: list[int]) -> bool:
-        """Whether rows repeat in some columns, and are then always equal in a key."""
-        if not columns:
+        """Whether rows repeat in some columns, and are then mostly equal in a key."""
+        if not columns or (groups := self._group(columns)).max() >= len(groups) - FEWEST_REPEATED:
             return False
-        last = self._group(columns).max()
-        is_tested = last < self.table.n_rows - FEWEST_REPEATED
-        return bool(is_tested and self._group(columns + key).max() == last)
+        shares = core.compare_ties(groups, self.table, [self.positions[place] for place in key])
+        return bool((shares[:, 0] > MOST).all())
 
     def _as_copies(self, key: list[int], groups: NDArray[np.int32], chance: float) -> Copies | None:
         """The units of a key, with all the columns of the dataset that are constant in them."""

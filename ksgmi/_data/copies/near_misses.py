@@ -8,12 +8,13 @@ a column that is a function of the others let rows nearly miss, so it is left ou
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.arrays import Floats, Levels, Rows, joint_levels
+from ..._base.arrays import Floats, Levels, Rows
 
 COPIED, DOUBTFUL = 0.25, 0.4
 """The shares of the repeats that chance may explain: for units, and for a warning."""
@@ -24,7 +25,8 @@ MOST = 0.75
 UNEVEN = 0.2
 MISSES_BY_LUCK = 3
 RECURRING_GAPS = 0.03
-SAMPLED_GAPS = 512
+SAMPLED = 512
+"""So many neighbouring values stand for the rest. This only bounds the work."""
 
 
 class Field(NamedTuple):
@@ -50,15 +52,31 @@ def chance_of_repeats(fields: Sequence[Field], sizes: Rows) -> float:
     share = _preference_for_common_values(fields, sizes - 1)
     if share < DOUBTFUL:
         share = max(share, _near_misses(fields, sizes, math.sqrt(len(sizes))) / n_repeats)
-    # That one column determines the rest is no excuse: every key does.
-    if share < DOUBTFUL and len(free := _free_fields(fields)) > 1:
-        if _crowding(free) @ sizes > MOST * n_repeats:
-            return 1.0
-        # Of many like columns some seem functions of the rest by luck, which leaves a few misses.
-        n_alike = sum(levels.max() < 2 * free[0].levels.max() for levels, _ in fields) - len(free)
-        misses = _near_misses(free[::-1], sizes, -1) - MISSES_BY_LUCK * int(n_alike)
-        share = max(share, misses / n_repeats)
+    if share < DOUBTFUL:
+        share = max(share, _misses_among_free(_with_labels(fields), sizes) / n_repeats)
     return share
+
+
+def _misses_among_free(fields: Sequence[Field], sizes: Rows) -> float:
+    free = _free_fields(fields)
+    if len(free) == 1 < len(fields):  # that one column determines the rest is no excuse: keys do
+        return 0.0
+    # Of many like columns some seem functions of the rest by luck, which leaves a few misses.
+    n_alike = sum(levels.max() < 2 * free[0].levels.max() for levels, _ in fields) - len(free)
+    return _near_misses(free[::-1], sizes, -1) - MISSES_BY_LUCK * int(n_alike)
+
+
+def _with_labels(fields: Sequence[Field]) -> list[Field]:
+    """Join flags that exclude each other, as one-hot columns do, into the label they spell."""
+    is_flag = [levels.max() == 2 and levels.all() for levels, _ in fields]
+    flags = [levels == 2 for levels, _ in compress(fields, is_flag)]
+    labels = np.zeros((len(flags), len(fields[0].levels)), dtype=np.int32)
+    n_labels = 0
+    for flag in sorted(flags, key=np.count_nonzero, reverse=True):
+        first = int(labels[: n_labels + 1, flag].any(axis=1).argmin())
+        labels[first, flag], n_labels = labels[first].max() + 1, max(n_labels, first + 1)
+    others = list(compress(fields, np.logical_not(is_flag)))
+    return others + [Field(each + 1, None) for each in labels[:n_labels]]
 
 
 def _free_fields(fields: Sequence[Field]) -> list[Field]:
@@ -91,13 +109,6 @@ def count_equal(hashes: NDArray[np.int64]) -> int:
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def _crowding(fields: Sequence[Field]) -> Floats:
-    """The chance that an earlier record would fall on each, were the fields independent."""
-    n_records = len(fields[0].levels)
-    shares = ((np.bincount(levels)[levels] - 1) / n_records for levels, _ in fields)
-    return np.minimum(math.prod(shares) * n_records / 2, 1.0)
-
-
 def _preference_for_common_values(fields: Sequence[Field], repeats: Rows) -> float:
     """Chance repeats the records of common values, and copying any. So split them into halves.
 
@@ -116,6 +127,10 @@ def _near_misses(fields: Sequence[Field], sizes: Rows, radius: float) -> float:
     `radius` records lie between them: √records is one step of a square grid, and -1 means equal.
     """
     order = _sorted(fields)
+    # Along numbers, some stretches will do. Classes crowd in corners, which those would miss.
+    if len(order) > 8 * SAMPLED and fields[0].values is not None:
+        starts = np.arange(1, 16, 2) * len(order) // 16 - SAMPLED // 4
+        order = order[(starts[:, None] + np.arange(SAMPLED // 2)).ravel()]
     tolerance = UNEVEN * (np.count_nonzero(sizes > 1) / len(sizes)) ** 2
     is_tied = np.ones(len(order) - 1, dtype=bool)
     is_miss = ~is_tied
@@ -127,15 +142,18 @@ def _near_misses(fields: Sequence[Field], sizes: Rows, radius: float) -> float:
         steps = splits & (between == 0)
         if field.values is not None:
             is_miss &= between <= radius
-            others = np.bincount(field.levels)[levels] - 1  # the other records with each value
-            are_adjacent = 3 * between < others[1:] + others[:-1]
-            steps = splits & (are_adjacent | _are_even(field.values[order], splits, tolerance))
+            if splits.any():
+                others = np.bincount(field.levels)[levels] - 1  # the other records with each value
+                steps = splits & (3 * between < others[1:] + others[:-1])
+                steps |= _are_even(field.values[order], splits, tolerance)
         elif splits.any():  # or else the class is a function of the columns before it
             is_miss &= ~differs
         is_miss |= steps
         is_tied &= ~differs
+        if not (is_tied | is_miss).any():
+            break
     weights = sizes[order]
-    return float(is_miss @ (weights[1:] + weights[:-1]) / 2)
+    return float(is_miss @ (weights[1:] + weights[:-1]) / 2) * len(sizes) / len(order)
 
 
 def is_one_column(fields: Sequence[Field]) -> bool:
@@ -165,10 +183,11 @@ def _is_smooth(field: Field, order: Rows) -> bool:
 def _sorted(fields: Sequence[Field]) -> Rows:
     ranks: Levels = fields[0].levels.astype(np.int64)
     for levels, _ in fields[1:]:
-        if ranks.max() < 2**62 // (span := int(levels.max()) + 1):
-            ranks = ranks * span + levels
-        else:
-            ranks = joint_levels(np.unique(ranks, return_inverse=True)[1], levels)
+        if ranks.max() >= 2**62 // (span := int(levels.max()) + 1):
+            ranks = np.unique(ranks, return_inverse=True)[1]
+            if ranks.max() + 1 == len(ranks):
+                break
+        ranks = ranks * span + levels
     return ranks.argsort()
 
 
@@ -208,5 +227,5 @@ def _is_sum_over_a_grid(values: Floats) -> bool:
 def _recurring_gaps(distinct: Floats) -> float:
     """The share of the gaps between ascending values that equal another."""
     # Among very many gaps, some would recur on the grid of single precision.
-    gaps = np.sort(np.diff(distinct[max(len(distinct) - SAMPLED_GAPS, 0) // 2 :][:SAMPLED_GAPS]))
+    gaps = np.sort(np.diff(distinct[max(len(distinct) - SAMPLED, 0) // 2 :][:SAMPLED]))
     return np.count_nonzero(np.diff(gaps) <= 1e-7 * gaps[1:]) / max(len(gaps), 1)
