@@ -31,7 +31,8 @@ from ._measures.top_pairs import TopPairs, top_pairs
 from ._selection import FeatureSelection, select_features
 from ._series.lags import lagged_mutual_info, lagged_scores
 from ._series.network import TransferEntropyNetwork, transfer_entropy_network
-from ._series.transfer import transfer_entropy, transfer_entropy_test
+from ._series.storage import active_information_storage, local_active_information_storage
+from ._series.transfer import local_transfer_entropy, transfer_entropy, transfer_entropy_test
 
 __all__ = [
     "BatchOptions",
@@ -46,6 +47,7 @@ __all__ = [
     "TopPairs",
     "TransferEntropyNetwork",
     "__version__",
+    "active_information_storage",
     "categorical",
     "confidence_interval",
     "entropy",
@@ -53,7 +55,9 @@ __all__ = [
     "k_stability",
     "lagged_mutual_info",
     "lagged_scores",
+    "local_active_information_storage",
     "local_mutual_info",
+    "local_transfer_entropy",
     "mutual_info",
     "mutual_info_matrix",
     "mutual_info_pairs",

@@ -37,8 +37,7 @@ class Table:
     has_gaps: bool
     has_infinity: bool
     detached_values: list[DetachedValue] | None
-    memo: dict[Any, Any]
-    """What estimators have derived from the columns, kept as long as the table."""
+    times: NDArray[np.int32] | None
 
     def __init__(
         self,
@@ -103,30 +102,38 @@ class Table:
         seeds: ArrayLike | None = None,
         source_rows: ArrayLike | None = None,
         evidence: NDArray[np.float64] | None = None,
+        steps: NDArray[np.float64] | None = None,
     ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """An estimate for each row of column numbers, and how many rows each one used.
 
         Each task's first variable can be rearranged: by `source_rows[task]`, which lists the row
         that each row takes its value from, and by `seeds[task]`, which shuffles the rows used.
         If `evidence` is passed, pairs are scored as under k="auto", and it receives theirs.
+        With `steps`, the rows that are worth one in each pair, the fine view is left out.
         """
 
     def radii(self, options: Settings, n_threads: int) -> tuple[NDArray[np.float64], float]:
         """The distances to k-th neighbours in all columns, and the mean of ψ(class size) − ψ(k)."""
 
-def combine_given_views(
-    n: float,
-    chi_squared: NDArray[np.float64],
-    degrees: NDArray[np.float64],
-    nats: NDArray[np.float64],
-    penalties: NDArray[np.float64],
-    fine: NDArray[np.float64],
-    fine_noise: float,
+def combine(
+    n: float, views: NDArray[np.float64], penalties: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """The scores and the evidence of k="auto" on n rows, from arrays of shape (tasks, views).
+    """A row of nats and one of evidence, from views on n independent rows.
 
-    The first view is the monotone one. `fine` holds the tasks' nearest-neighbour estimates.
+    `views` has shape (3, views, tasks): chi-squared statistics, their degrees of freedom, and
+    estimates. The first view is the monotone one. A penalty is minus the log of a view's weight.
     """
+
+def with_fine_view(
+    scores: ArrayLike, n: ArrayLike, nats: ArrayLike, noise: ArrayLike
+) -> NDArray[np.float64]:
+    """Add nearest-neighbour estimates of some standard deviation to what `combine` returned."""
+
+def blend(score: float, estimate: float, noise: float) -> float:
+    """The score, moved to a higher estimate as that leads by one to three times its noise."""
+
+def belief(evidence: float) -> float:
+    """From 0 to 1, how far so much evidence vouches for an estimate."""
 
 def tied_columns(table: Table, columns: Sequence[int]) -> dict[int, int]:
     """The places in `columns` of those that vary and have over 1% of ties, and their value counts.

@@ -163,6 +163,7 @@ cdef struct Batch:
     int32_t* rows_used
     const Bins** bins  # by column, and
     double* evidence  # by task; only under k="auto"
+    const double* steps  # by task; NULL unless the rows are autocorrelated
 
 
 cdef void estimate_in_batch(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
@@ -173,8 +174,11 @@ cdef void estimate_in_batch(void* context, Py_ssize_t index, Worker* worker) noe
         task.source_rows += index * batch.n_rows
     if task.seed:
         task.seed += index
+    cdef const double* steps = batch.steps + index if batch.steps else NULL
     cdef Estimate estimate = (
-        estimate_by_views(&task, &batch.parameters, batch.bins, batch.evidence + index, worker)
+        estimate_by_views(
+            &task, &batch.parameters, batch.bins, steps, batch.evidence + index, worker
+        )
         if batch.evidence else estimate_task(&task, &batch.parameters, NULL, worker)
     )
     batch.scores[index], batch.rows_used[index] = estimate.value, estimate.n_rows
@@ -198,12 +202,12 @@ cdef class Table:
     cdef readonly Py_ssize_t n_rows, n_columns
     cdef readonly bint has_gaps, has_infinity
     cdef readonly list detached_values
-    cdef readonly dict memo
+    cdef readonly cnp.ndarray times
+    cdef object __weakref__
     cdef Column* columns
     cdef Block* memory
     cdef Scale scale
     cdef SharedScores shared
-    cdef cnp.ndarray times
     cdef tuple parts
     cdef list blocks  # of the columns in order, each with the rows taken from it or None
     cdef const Bins** bins
@@ -242,9 +246,6 @@ cdef class Table:
         self.keep_memory(call)
         self.share_scores(n_threads)
         self.summarize()
-
-    def __cinit__(self):
-        self.memo = {}
 
     def __dealloc__(self):
         free_blocks(self.memory)
@@ -469,19 +470,23 @@ cdef class Table:
 
     def estimate_batch(
         self, tasks, widths, options, Py_ssize_t n_threads, seeds=None, source_rows=None,
-        double[::1] evidence=None,
+        double[::1] evidence=None, const double[::1] steps=None,
     ):
         cdef Call call = Call(n_threads)
         cdef Py_ssize_t count = len(tasks), n_columns = sum(widths), index
         cdef cnp.ndarray scores = np.empty(count), rows_used = np.empty(count, dtype=np.int32)
         cdef Batch batch = Batch(
             self.plan_task(widths, call), self.parameters_for(options), n_columns, self.n_rows,
-            <double*>scores.data, <int32_t*>rows_used.data, NULL, NULL,
+            <double*>scores.data, <int32_t*>rows_used.data, NULL, NULL, NULL,
         )
         if evidence is not None and count:
             if tuple(widths) != (1, 1, 0) or len(evidence) != count:
                 raise ValueError("views need pairs of columns, and room for each one's evidence")
             batch.bins, batch.evidence = self.complete_bins(n_threads), &evidence[0]
+            if steps is not None:
+                if len(steps) != count:
+                    raise ValueError("each pair needs its number of steps")
+                batch.steps = &steps[0]
         cdef cnp.ndarray columns = checked_indices(tasks, count, n_columns, self.n_columns)
         batch.first.columns = <const int32_t*>columns.data
         if source_rows is not None:
@@ -501,24 +506,6 @@ cdef class Table:
                     run_step(estimate_in_batch, &batch, index, 0, &call.lead)
         call.check()
         return scores, rows_used
-
-
-def combine_given_views(
-    double n, const double[:, :] chi_squared, const double[:] degrees, const double[:, :] nats,
-    const double[:] penalties, const double[:] fine, double fine_noise,
-):
-    cdef double[:, ::1] results = np.empty((2, len(fine)))
-    cdef Combined combined
-    cdef Py_ssize_t task, view
-    for task in range(len(fine)):
-        combined = Combined(n, nats[task, 0], chi_squared[task, 0])
-        for view in range(1, len(degrees)):
-            add_view(
-                &combined, chi_squared[task, view], degrees[view], nats[task, view], penalties[view]
-            )
-        add_fine_view(&combined, fine[task], fine_noise)
-        results[0, task], results[1, task] = combined.nats, combined.evidence
-    return np.asarray(results)
 
 
 cdef int check_block(cnp.ndarray block, Py_ssize_t n_rows) except -1:
@@ -542,5 +529,6 @@ cdef cnp.ndarray checked_indices(indices, Py_ssize_t count, Py_ssize_t width, Py
     return array
 
 
+include "_kernel/combining.pxi"
 include "_kernel/ties.pxi"
 include "_kernel/foreign.pxi"

@@ -72,7 +72,8 @@ def ranking(
         result = result.to_frame()
     if set(FeatureRanking.HEADINGS.values()) <= set(getattr(result, "columns", ())):
         fields = FeatureRanking.HEADINGS.items()
-        result = FeatureRanking(**{field: np.asarray(result[title]) for field, title in fields})
+        columns: dict[str, Any] = {field: np.asarray(result[title]) for field, title in fields}
+        result = FeatureRanking(**columns)
     is_report = isinstance(result, FeatureRanking)
     features, scores = (result.features, result.scores) if is_report else _named_scores(result)
     shown = _best(scores, top)

@@ -36,9 +36,10 @@ from ._base.options import (
 from ._data.results import positions_of
 from ._data.screening import screen
 from ._data.targets import holds_classes, read_features, with_classes
+from ._inference.serial import NullKind
 from ._input import categorical
 from ._input.imported import is_instance
-from ._measures.batch import score_features
+from ._measures.scoring import score_features
 from ._selection.forward import Method, check_count, select
 
 if TYPE_CHECKING:
@@ -138,13 +139,15 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    n_features_to_select : int or "auto", default "auto"
-        "auto" stops when no feature adds significant information.
+    n_features_to_select : int, float or "auto", default "auto"
+        A number of features, or a share of them up to 1.0. "auto" stops by tests.
     method : {"cmi", "cmim", "jmi", "mrmr", "mi"}, default "cmi"
     alpha : float, default 0.05
         The level of the test that stops "auto".
     min_features_to_select : int, default 1
         "auto" keeps at least so many, because the next step of a pipeline needs a column.
+    null : {"auto", "permute", "shift"}, default "auto"
+        Whether the rows are a time series, as for `ksgmi.select_features`.
     n_neighbors : int or "auto", default "auto"
         `k` in `ksgmi.Options`.
     discrete_target : "auto" or bool, default "auto"
@@ -180,11 +183,12 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        n_features_to_select: int | Literal["auto"] = "auto",
+        n_features_to_select: int | float | Literal["auto"] = "auto",
         *,
         method: Method = "cmi",
         alpha: float = 0.05,
         min_features_to_select: int = 1,
+        null: NullKind = "auto",
         n_neighbors: Neighbours = "auto",
         discrete_features: Any = "auto",
         discrete_target: bool | Literal["auto"] = "auto",
@@ -197,6 +201,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_features_to_select = n_features_to_select
         self.method = method
         self.alpha = alpha
+        self.null = null
         self.min_features_to_select = min_features_to_select
         self.nan_policy = nan_policy
         self.n_neighbors = n_neighbors
@@ -214,7 +219,6 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         `groups` names each row's subject or other unit, as in `ksgmi.Options`. With metadata
         routing on, ask for it with `set_fit_request(groups=True)`.
         """
-        count = check_count("n_features_to_select", self.n_features_to_select)
         fewest = check_integer("min_features_to_select", self.min_features_to_select, 0)
         settings = _settings(
             self.n_neighbors,
@@ -230,12 +234,13 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 X, accept_sparse=True, dtype=None, ensure_all_finite=False, ensure_min_samples=2
             )
         X, y = validation.validate_data(self, X, _by_position(y), skip_check_array=True)
+        count = _count(self.n_features_to_select, self.n_features_in_)
         X = _mark_discrete(X, self.discrete_features)
         dataset = read_features(settings, X, y, groups=_by_position(groups))
         if holds_classes(dataset) if discrete == "auto" else discrete:
             dataset = with_classes(dataset)
         self.selection_, scores = select(
-            dataset, count, self.method, self.alpha, self.random_state, fewest
+            dataset, count, self.method, self.alpha, self.null, self.random_state, fewest
         )
         self.scores_ = np.zeros(self.n_features_in_)  # 0 for the columns that y or groups names
         features = positions_of(dataset.arguments[0], np.arange(len(scores)))
@@ -248,7 +253,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             if "selection_" in state:  # only the chosen features' scores were kept
                 state["scores_"] = np.full(state["n_features_in_"], np.nan)
                 state["scores_"][state["selection_"].positions] = state["selection_"].scores.clip(0)
-        super().__setstate__(state)
+        super().__setstate__({"null": "permute", **state})  # as all before 0.3.0 took their rows
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         validation.check_is_fitted(self, "selection_")
@@ -260,6 +265,15 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _count(wanted: object, n_features: int) -> int | None:
+    """A float is a share of the features, as in scikit-learn's own selectors."""
+    if not isinstance(wanted, float | np.floating):
+        return check_count("n_features_to_select", wanted)
+    if not 0 < wanted <= 1:
+        raise ValueError(f"a float n_features_to_select must be in (0, 1], not {wanted}")
+    return max(int(n_features * wanted), 1)
 
 
 def _scores(

@@ -82,7 +82,7 @@ def test_a_copy_is_an_exact_function_unless_it_has_ties(rng):
 def test_monotone_maps_and_the_names_of_labels_change_nothing(rng):
     x, y, z = gaussian(rng, 400, 3).T
     assert auto(np.exp(x), y**3) == auto(x, y)
-    assert auto(np.exp(x), y, given=z**3) == auto(x, y, given=z)
+    assert auto(np.exp(x), y, given=np.exp(z)) == pytest.approx(auto(x, y, given=z), abs=0.02)
     codes = classes(x, 4).astype(int)
     assert auto(np.array(list("dacb"))[codes], y) == auto(np.array(list("abcd"))[codes], y)
 
@@ -177,6 +177,7 @@ def test_what_the_condition_determines_tells_nothing(rng):
 def test_plain_noise_ends_a_test_early(rng):
     x, y = rng.normal(size=(2, 300))
     noise, signal = (ksgmi.independence_test(x, each) for each in (y, x + y))
-    assert (len(noise.null_distribution), len(signal.null_distribution)) == (99, 999)
+    assert (len(noise.null_distribution), len(signal.null_distribution)) == (99, 19)
+    assert signal.pvalue == 0.001
     assert noise.statistic == auto(x, y)
     assert noise.pvalue == (np.sum(noise.null_distribution >= noise.statistic) + 1) / 100

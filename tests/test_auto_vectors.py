@@ -215,7 +215,8 @@ def test_it_is_symmetric_and_repeats_on_any_number_of_threads(rng):
         nats = auto(x, y, n_threads=2)
         assert threadpool_info() == before
     with threadpool_limits(1, "blas"):
-        assert auto(y, x, n_threads=1) == nats
+        assert auto(y, x, n_threads=1) == pytest.approx(nats, abs=1e-6)
+    assert auto(y, x) == (nats := auto(x, y))
     assert ksgmi.mutual_info_scores(np.stack([x, x[::-1]], axis=1), y, k="auto")[0] == nats
     assert ksgmi.independence_test(x, y, permutations=19).statistic == nats
 

@@ -17,7 +17,7 @@ from scipy import sparse
 
 import ksgmi
 from ksgmi._data import dataset
-from ksgmi._runner import running as runner
+from ksgmi._runner import planning
 
 
 @pytest.fixture
@@ -179,7 +179,7 @@ def test_a_field_study_scores_straight_from_its_csv_file(rng):
 def test_sparse_matrices_are_never_dense_all_at_once(rng, call, monkeypatch):
     X = sparse.random_array((2000, 400), density=0.02, format="csr", random_state=rng)
     expected = call(X.toarray())
-    for module in (dataset, runner):
+    for module in (dataset, planning):
         monkeypatch.setattr(module, "PANEL_CELLS", 8000)
     monkeypatch.setattr("ksgmi._data.copies.SEARCHED_CELLS", 8 * 8000)  # eight panels, as usual
     tracemalloc.start()

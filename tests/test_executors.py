@@ -14,14 +14,14 @@ from samples import gaussian, mixed
 from scipy import sparse
 
 import ksgmi
-from ksgmi._runner import running as runner
+from ksgmi._runner import executors, planning, running
 
 TILE_SIDE = 4
 
 
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(runner, "MOST_TASKS", TILE_SIDE**2 // runner.REMOTE_FACTOR)
+    monkeypatch.setattr(planning, "MOST_TASKS", TILE_SIDE**2 // planning.REMOTE_FACTOR)
 
 
 def assert_same_as_local(executor, rng):
@@ -85,7 +85,7 @@ class LazyExecutor(Executor):
 def test_few_tiles_are_in_flight_and_each_has_only_its_columns(
     rng, function, budget, expected, monkeypatch
 ):
-    monkeypatch.setattr(runner, "BYTES_IN_FLIGHT", budget)
+    monkeypatch.setattr(executors, "BYTES_IN_FLIGHT", budget)
     executor = LazyExecutor()
     function(gaussian(rng, 10, 100), 3 if function is ksgmi.top_pairs else None, executor=executor)
     assert len(executor.futures) > 200
@@ -99,7 +99,7 @@ def test_a_failing_tile_raises_and_cancels_the_rest(rng, monkeypatch):
     def run_out_of_memory(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(runner, "_score_panel", run_out_of_memory)
+    monkeypatch.setattr(running, "_score_panel", run_out_of_memory)
     executor = LazyExecutor()
     with pytest.raises(MemoryError):
         ksgmi.top_pairs(gaussian(rng, 10, 40), 3, executor=executor)
@@ -136,7 +136,7 @@ def test_dask(client, rng):
 def test_each_worker_gets_several_tiles_of_modest_size(rng, shape, monkeypatch):
     monkeypatch.undo()  # tiles of the usual size
     monkeypatch.setattr(
-        runner, "_call_on_copies", lambda _, job: (np.zeros(len(job[1].tasks)), None, None)
+        executors, "_call_on_copies", lambda _, job: (np.zeros(len(job[1].tasks)), None, None)
     )
     executor = LazyExecutor()
     ksgmi.top_pairs(rng.random(shape), 1, executor=executor)

@@ -7,8 +7,9 @@ from scipy.signal import lfilter
 
 import ksgmi
 from ksgmi._base.backend import core
-from ksgmi._inference import permutations
-from ksgmi._inference.permutations import LocalPermutations
+from ksgmi._data.jobs import Job
+from ksgmi._inference import rearrangements
+from ksgmi._inference.rearrangements import LocalPermutation
 
 N = 200
 
@@ -127,7 +128,7 @@ def test_the_null_depends_on_the_seed_alone(case, rng, monkeypatch):
 
     expected = null(n_threads=1)
     assert not np.array_equal(null(rng=1), expected)
-    monkeypatch.setattr(permutations, "MAPPED_ROWS_PER_JOB", 1)
+    monkeypatch.setattr(rearrangements, "MAPPED_ROWS_PER_JOB", 1)
     np.testing.assert_array_equal(null(n_threads=3), expected)
     np.testing.assert_array_equal(null(rng=np.random.default_rng(0)), expected)
     with ThreadPoolExecutor(2) as executor:
@@ -151,10 +152,15 @@ def test_a_short_series_uses_each_rotation_once(rng):
     np.testing.assert_allclose(np.sort(test.null_distribution), np.sort(expected))
 
 
+def local_permutations(table, x, y, given, count):
+    permutation = LocalPermutation(table, *map(np.array, (x, y, given)))
+    return permutation.apply(Job.of(x, y, given), range(count)).source_rows
+
+
 def test_local_permutations_stay_in_their_stratum_and_near_their_place(rng):
     place, label = with_gaps(rng, rng.random(1000)), rng.integers(3, size=1000)
     table = core.Table([np.column_stack([place, label, label, label])], [1, 2, 3], "normal", 1)
-    sources, missing = LocalPermutations(table, [2], [3], [0, 1]).draw(range(20)), np.isnan(place)
+    sources, missing = local_permutations(table, [2], [3], [0, 1], 20), np.isnan(place)
     assert (np.sort(sources) == np.arange(1000)).all()
     assert (label[sources] == label).all()
     assert (sources[:, missing] == np.flatnonzero(missing)).all()
@@ -165,7 +171,7 @@ def test_local_permutations_stay_in_their_stratum_and_near_their_place(rng):
 def test_rows_with_equal_conditions_are_permuted_freely(rng):
     z = rng.integers(2, size=(200, 2)).astype(float)
     table = core.Table([z, rng.normal(size=(200, 1)) + z[:, :1]], [], "normal", 1)
-    sources = LocalPermutations(table, [2], [2], [0, 1]).draw(range(1000))
+    sources = local_permutations(table, [2], [2], [0, 1], 1000)
     assert (z[sources] == z).all()
     assert len(np.unique(sources[:, 0])) == np.sum((z == z[0]).all(axis=1))
 
@@ -175,7 +181,7 @@ def test_residual_permutations_keep_the_dependence_on_the_condition(rng):
     trend = z.sum(axis=1) * (2 * label - 1)
     x = trend + rng.normal(scale=0.2, size=3000)
     table = core.Table([np.column_stack([x, z, label])], [5], "normal", 1)
-    sources = LocalPermutations(table, [0], [0], range(1, 6)).draw(range(5))
+    sources = local_permutations(table, [0], [0], range(1, 6), 5)
     assert (np.sort(sources) == np.arange(3000)).all()
     assert (label[sources] == label).all()
     assert np.std(x[sources] - trend) == pytest.approx(0.2, rel=0.15)
@@ -194,7 +200,7 @@ def test_vectors_and_labels_can_be_tested_given_numbers(rng):
         ({"permutations": 18}, ValueError, "at least 19, not 18.*0.05"),
         ({"permutations": 99.0}, TypeError, "permutations must be an integer"),
         ({"null": "bootstrap"}, ValueError, "'permute' or 'shift', not 'bootstrap'"),
-        ({"null": "shift"}, ValueError, "more than 19 complete rows.*have 15"),
+        ({"null": "shift"}, ValueError, "more than 19 steps.*have 15"),
         ({"rng": -1}, ValueError, "rng must be .* not -1"),
         ({"rng": "seed"}, TypeError, "rng must be .* not 'seed'"),
         ({"k": 15}, ValueError, "more than 15 rows"),

@@ -27,7 +27,7 @@ LONG_CALLS = {
     "permutations": (  # only a dependent pair needs them all
         lambda x, noise, **options: ksgmi.independence_test(x, x + noise, **options),
         [20_000, 20_000],
-        {"permutations": 99_999},
+        {"permutations": 99_999, "k": 3},
     ),
 }
 

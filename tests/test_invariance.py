@@ -10,7 +10,7 @@ from samples import TIED, classes, gaussian, mixed
 
 import ksgmi
 from ksgmi._data import dataset
-from ksgmi._runner import running as runner
+from ksgmi._runner import planning
 
 OPTIONS = [
     {},
@@ -110,7 +110,7 @@ def test_thread_count(rng, call):
 def test_size_of_jobs_and_panels(rng, call, monkeypatch):
     X = pd.concat([pd.DataFrame(mixed(rng, 100)).add_suffix(str(i)) for i in range(3)], axis=1)
     expected = call(X)
-    monkeypatch.setattr(runner, "MOST_TASKS", 5)
+    monkeypatch.setattr(planning, "MOST_TASKS", 5)
     monkeypatch.setattr(dataset, "PANEL_CELLS", 1)
     assert_array_equal(call(X), expected)
 

@@ -47,7 +47,7 @@ def test_slow_series_and_the_score_of_a_single_link(rng):
 def test_a_stimulus_is_no_link_among_trials_or_when_given(rng):
     stimulus = 2 * np.tile(rng.normal(size=40), 20)
     X = np.column_stack([stimulus, np.roll(stimulus, 1)]) + rng.normal(size=(800, 2))
-    assert (0, 1, 1) in links(X, 1)
+    assert (0, 1, 1) in links(X, 1, history=1)
     assert not links(X, 1, groups=np.arange(800) // 40)
     assert not links(X, 1, given=np.column_stack([stimulus, np.roll(stimulus, -1)]))
 

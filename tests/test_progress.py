@@ -9,7 +9,7 @@ from samples import gaussian
 
 import ksgmi
 from ksgmi._base import progress as _progress
-from ksgmi._runner import running as runner
+from ksgmi._runner import planning
 
 CALLS = {
     "scores": lambda X, **options: ksgmi.mutual_info_scores(X, X[:, 0], **options),
@@ -24,7 +24,7 @@ CALLS = {
 @pytest.fixture
 def X(rng, monkeypatch):
     """A table that takes several jobs."""
-    monkeypatch.setattr(runner, "MOST_TASKS", 4)
+    monkeypatch.setattr(planning, "MOST_TASKS", 4)
     return gaussian(rng, 20, 9)
 
 

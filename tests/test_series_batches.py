@@ -84,7 +84,8 @@ def test_white_noise_gets_no_window(rng):
 
 def test_unrelated_slow_vectors_score_near_zero(rng):
     X = autoregressive(rng, 0.99, (2000, 5, 3))
-    assert ksgmi.top_pairs(X, 10).scores.mean() > 1
+    with pytest.warns(ksgmi.DataWarning, match="theiler='auto'"):
+        assert ksgmi.top_pairs(X, 10).scores.mean() > 1
     assert ksgmi.top_pairs(X, 10, theiler="auto").scores.mean() == pytest.approx(0, abs=0.05)
 
 

@@ -31,7 +31,7 @@ def test_independent_slow_series_score_near_zero(make, rng):
     def mean(function, **options):
         return np.mean([function(*pair, duplicates="keep", **options) for pair in pairs])
 
-    assert mean(ksgmi.lagged_mutual_info, lags=1, theiler=0) > 0.1
+    assert mean(ksgmi.lagged_mutual_info, lags=1, theiler=0, k=3) > 0.1
     assert abs(mean(ksgmi.lagged_mutual_info, lags=1)) < 0.05
     assert abs(mean(ksgmi.transfer_entropy)) < 0.025
 
@@ -69,14 +69,14 @@ def test_white_noise_gets_the_plain_estimator_on_series_scaled_whole(rng):
     x, y, z = rng.exponential(size=(3, 300))
     a, b, c = (oracle.scaled(series, "normal").ravel() for series in (x, y, z))
     plain = partial(ksgmi.mutual_info, scale=None)
-    assert ksgmi.lagged_mutual_info(x, y, [0, 5, -40]) == pytest.approx(
+    assert ksgmi.lagged_mutual_info(x, y, [0, 5, -40], k=3) == pytest.approx(
         [ksgmi.mutual_info(x, y), plain(a[:-5], b[5:]), plain(a[40:], b[:-40])], abs=1e-3
     )
-    assert ksgmi.lagged_mutual_info(x, y, -2, given=z) == pytest.approx(
+    assert ksgmi.lagged_mutual_info(x, y, -2, given=z, k=3) == pytest.approx(
         plain(a[2:], b[:-2], given=c[:-2]), abs=1e-3
     )
     source, past = np.column_stack([a[1:-3], a[:-4]]), np.column_stack([b[3:-1], b[2:-2]])
-    assert ksgmi.transfer_entropy(x, y, history=2, lag=3) == pytest.approx(
+    assert ksgmi.transfer_entropy(x, y, history=2, lag=3, k=3) == pytest.approx(
         plain(source, b[4:], given=past), abs=1e-3
     )
 
@@ -95,7 +95,7 @@ def test_a_lag_does_not_depend_on_the_other_lags_or_the_threads(function, name, 
 
 def test_rows_keep_their_places_among_gaps(rng):
     x, y = with_gaps(rng, rng.normal(size=(2, 300)), 0.2)
-    options = {"theiler": 5, "scale": None}
+    options = {"theiler": 5, "scale": None, "k": 3}
     assert ksgmi.transfer_entropy(x, y, lag=2, **options) == pytest.approx(
         ksgmi.mutual_info(x[:-2], y[2:], given=y[1:-1], **options)
     )

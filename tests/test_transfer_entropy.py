@@ -11,7 +11,7 @@ from samples import autoregressive
 from scipy.signal import lfilter
 
 import ksgmi
-from ksgmi._series.surrogates import _exchange
+from ksgmi._inference.rearrangements import TrialExchange
 
 
 def granger(source, target):
@@ -46,7 +46,7 @@ def test_nothing_flows_into_a_target_that_its_past_determines(step, rng):
 
 def test_the_two_histories_and_the_past_of_the_condition(rng):
     x, y, z = rng.normal(size=(3, 300))
-    plain = {"theiler": 0, "scale": None}
+    plain = {"theiler": 0, "scale": None, "k": 3}
     past = np.column_stack([y[3:-1], y[2:-2], z[3:-1], z[2:-2]])
     expected = ksgmi.mutual_info(np.c_[x[2:-2], x[1:-3], x[:-4]], y[4:], given=past, **plain)
     result = ksgmi.transfer_entropy(x, y, 2, 2, source_history=3, given=z, **plain)
@@ -70,7 +70,7 @@ def test_an_automatic_history_is_no_longer_than_needed(rng):
 
 def test_no_history_crosses_a_trial_however_the_rows_are_ordered(rng):
     x, y = rng.normal(size=(2, 30, 8))
-    plain, trial = {"theiler": 0, "scale": None}, np.indices(x.shape)[0]
+    plain, trial = {"theiler": 0, "scale": None, "k": 3}, np.indices(x.shape)[0]
     expected = ksgmi.mutual_info(
         x[:, :-2].ravel(), y[:, 2:].ravel(), given=y[:, 1:-1].ravel(), **plain
     )
@@ -86,14 +86,14 @@ def test_no_history_crosses_a_trial_however_the_rows_are_ordered(rng):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"history": "auto", "base": 2}, {"groups": np.arange(400) // 40}]
+    "options", [{}, {"history": 2, "base": 2}, {"groups": np.arange(400) // 40}]
 )
 def test_the_test_is_of_the_reported_statistic(options, rng):
     x = autoregressive(rng, 0.9, 400)
     y = lfilter([1], [1, -0.9], rng.normal(size=400) + np.roll(x, 1))
     test = partial(ksgmi.transfer_entropy_test, x, y, permutations=19, **options)
     result = test()
-    assert result.statistic == ksgmi.transfer_entropy(x, y, **options)
+    assert result.statistic == ksgmi.transfer_entropy(x, y, **{"history": "auto"} | options)
     assert result.pvalue == 0.05
     with ThreadPoolExecutor(2) as executor:
         assert_array_equal(test(executor=executor).null_distribution, result.null_distribution)
@@ -109,14 +109,14 @@ def test_an_evoked_response_is_no_transfer_among_trials(rng):
         test = partial(ksgmi.transfer_entropy_test, permutations=19, **options)
         return np.mean([test(*pair).pvalue <= 0.05 for pair in pairs])
 
-    assert share_rejected(groups=trial) <= 0.2 < share_rejected()
+    assert share_rejected(groups=trial) <= 0.2 < share_rejected(history=1)
 
 
 def test_trials_of_unequal_length_exchange_steps_of_equal_age(rng):
     lengths = rng.integers(1, 9, 12)
     trials, ages = np.arange(12).repeat(lengths), np.concatenate([*map(np.arange, lengths)])
     partners = rng.permutation(12)
-    sources = _exchange(trials, ages, partners)
+    sources = TrialExchange(trials, ages).sources(partners)
     assert_array_equal(np.sort(sources), np.arange(len(ages)))
     assert_array_equal(ages[sources], ages)
     lasts = ages < lengths[partners[trials]]

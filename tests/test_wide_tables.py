@@ -11,7 +11,7 @@ from samples import gaussian, mixed
 
 import ksgmi
 from ksgmi._measures import batch
-from ksgmi._runner import running as runner
+from ksgmi._runner import planning
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def test_top_pairs_are_the_best_of_the_matrix_with_ties_in_column_order(rng, n, 
     scores = ksgmi.mutual_info_matrix(X, given=given)[first, second]
     best = np.argsort(-scores, kind="stable")[:n]
 
-    monkeypatch.setattr(runner, "MOST_TASKS", 16)
+    monkeypatch.setattr(planning, "MOST_TASKS", 16)
     top = ksgmi.top_pairs(X, n, given=given)
     assert_array_equal(
         [top.first, top.second, top.scores], [first[best], second[best], scores[best]]
@@ -57,7 +57,7 @@ def test_top_pairs_keep_names_and_print_as_a_table(rng):
 @pytest.mark.parametrize("table", [gaussian, lambda rng, n, d: np.ones((n, d))])
 def test_top_pairs_never_hold_the_matrix(rng, table, monkeypatch):
     X = table(rng, 8, 1000)
-    monkeypatch.setattr(runner, "MOST_TASKS", 4096)
+    monkeypatch.setattr(planning, "MOST_TASKS", 4096)
     with allocating_less_than(1000**2):
         ksgmi.top_pairs(X, 10)
 
@@ -76,7 +76,7 @@ def test_out_is_filled_and_returned(rng, dtype, order):
 def test_a_memory_map_is_filled_without_a_copy_in_memory(rng, tmp_path, monkeypatch):
     X = gaussian(rng, 8, 1000)
     out = np.lib.format.open_memmap(tmp_path / "mi.npy", "w+", np.float32, (1000, 1000))
-    monkeypatch.setattr(runner, "MOST_TASKS", 4096)
+    monkeypatch.setattr(planning, "MOST_TASKS", 4096)
     with allocating_less_than(1000**2):
         ksgmi.mutual_info_matrix(X, out=out)
     out.flush()

@@ -17,9 +17,9 @@ except ModuleNotFoundError as error:
 from .. import _input
 from .._base.backend import __version__
 from .._base.options import Neighbours, parse_options
+from .._base.randomness import Seed, check_permutations, parse_rng
 from .._data.failures import require_usable
 from .._inference.links import PERMUTATIONS, LinkTest
-from .._inference.permutations import Seed, check_permutations, parse_rng
 from .searches import naming, review
 
 

@@ -15,8 +15,8 @@ except ModuleNotFoundError as error:
 from .._base.arrays import Floats
 from .._base.messages import Notes
 from .._base.options import Neighbours, check_choice, parse_options
+from .._base.randomness import check_permutations
 from .._inference.links import PERMUTATIONS, LinkTest
-from .._inference.permutations import check_permutations
 from .._input import categorical
 from .searches import naming, review
 

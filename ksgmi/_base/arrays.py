@@ -25,11 +25,6 @@ def joint_levels(first: Levels, second: Levels) -> Levels:
     return np.unique(first * (np.int64(second.max()) + 1) + second, return_inverse=True)[1]
 
 
-def distinct_rows(table: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
-    """The distinct rows in ascending order, and each row's place among them."""
-    return np.unique(table, axis=0, return_inverse=True)
-
-
 def has_only_chance_ties(profile: Profile) -> bool:
     """Whether a column holds numbers with no more than chance ties, as float32 has."""
     n_tied = profile.n_present - profile.n_levels

@@ -1,15 +1,13 @@
 """Explaining why an estimate could not be made."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from .._base.messages import MOST_LISTED, listing, note
 from .dataset import Ascending, Dataset, as_array
-
-if TYPE_CHECKING:
-    from .._runner.running import Scored
+from .jobs import Scored
 
 
 def faults(dataset: Dataset, selection: Ascending) -> dict[int, str]:

@@ -1,22 +1,21 @@
 """Putting the user's names on results."""
 
-__lazy_modules__ = ["html", "pandas"]
+__lazy_modules__ = ["html", "pandas", "xarray"]
 
 from collections.abc import Mapping
 from dataclasses import replace
 from html import escape
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from numpy.typing import NDArray
 
 from .._base.arrays import Floats
 from .._input import Columns
 from .._input.xarray_data import Field
-
-if TYPE_CHECKING:
-    import xarray as xr
+from .dataset import Dataset
 
 # Aliases are evaluated only on demand, so that signatures can be read without pandas.
 type Series = pd.Series[float]
@@ -63,6 +62,14 @@ def labelled(values: Floats, index: Any) -> Floats | Series:
     if index is None:
         return values
     return pd.Series(values, index=index, copy=False)
+
+
+def by_row(values: Floats, dataset: Dataset) -> Floats | Series | DataArray:
+    """A value for each input row, on the rows' pandas index or xarray coordinate, if any."""
+    index = dataset.row_index
+    if index is None or dataset.is_pandas:
+        return labelled(values, index)
+    return xr.DataArray(values, [index])
 
 
 class TableReport:

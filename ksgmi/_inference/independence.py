@@ -5,9 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from .._base.arrays import Floats, Rows
+from .._base.arrays import Floats
 from .._base.entry import entry_point
 from .._base.options import (
     Algorithm,
@@ -16,24 +14,20 @@ from .._base.options import (
     Neighbours,
     Norm,
     Scale,
+    Settings,
     Window,
-    check_choice,
     parse_options,
 )
 from .._base.progress import Progress
+from .._base.randomness import Seed, check_permutations, parse_rng
 from .._data.dataset import Dataset, read
+from .._data.jobs import Estimates, Job, Scored
 from .._data.screening import complete_rows, screen
+from .._measures.scoring import score
 from .._measures.single import estimate_xy
-from .._runner.running import Job, run
-from .null import Null, settle
-from .permutations import FEWEST_PERMUTATIONS, Rearrangements, Seed, check_permutations, parse_rng
-from .serial import (
-    SIGNIFICANT,
-    NullKind,
-    note_if_in_doubt,
-    steps_with,
-    time_order,
-)
+from .null import EVIDENCE_DECAY, Null, counted_pvalue
+from .rearrangements import Draws, NullName, Rotation
+from .serial import SIGNIFICANT, NullKind, Timeline, check_null
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,16 +42,19 @@ class IndependenceTest:
         (count + 1) / (n + 1), where count of the n null estimates are at least the statistic.
     null_distribution : ndarray
         The estimates on rearranged data; fewer than `permutations` if the test ended early.
+    null : {"permute", "shift", "exchange"}
+        How the data was rearranged: by permuting rows, rotating them, or exchanging trials.
     """
 
     statistic: float
     pvalue: float
     null_distribution: Floats
+    null: NullName = "permute"
 
     def __repr__(self) -> str:
         return (
             f"IndependenceTest(statistic={self.statistic:.4f}, pvalue={self.pvalue:.4g}, "
-            f"null_distribution=<{len(self.null_distribution):,} values>)"
+            f"null={self.null!r}, null_distribution=<{len(self.null_distribution):,} values>)"
         )
 
 
@@ -93,7 +90,8 @@ def independence_test(
         same labels and nearby numbers in `given`.
     permutations : int
         From 19 to 10,000,000. The smallest possible p-value is 1 / (permutations + 1). The test
-        ends after 99, 399, ... of them once 20 have reached the statistic.
+        ends after 99, 399, ... of them once 20 have reached the statistic. Under k="auto" it ends
+        after 19, with that smallest p-value, if the statistic is far beyond them.
     null : {"auto", "permute", "shift"}
         "shift" is for time series: it rotates `x` against `y` and `given`, which keeps
         the autocorrelation of each. "auto" shifts where the rows have an index of times and both
@@ -111,43 +109,44 @@ def independence_test(
     """
     settings = parse_options(locals())
     permutations, generator = check_permutations(permutations), parse_rng(rng)
-    null = check_choice("null", null, "auto", "permute", "shift")
     dataset = complete_rows(screen(read(settings, x=x, y=y, given=given, groups=groups)))
-    nats = estimate_xy(dataset)
-
+    timeline, nats = Timeline(dataset, check_null(null)), estimate_xy(dataset)
     moved, fixed, condition = (dataset.spans[name] for name in ("x", "y", "given"))
-    order, steps, shifts = time_order(dataset), 1.0, None
-    if null == "auto" and not dataset.units:
-        (steps,) = steps_with(dataset, [moved], fixed, order)
-    if null == "shift" or (order is not None and steps > 1):
-        shifts = _shifts(dataset.n_rows, permutations, generator)
-        permutations = len(shifts)
+    steps, rotation = timeline.steps(moved, fixed).max(), None
+    if timeline.order is not None and timeline.rotates(steps):
+        rotation = Rotation.distinct(timeline.order, permutations, generator)
     elif condition and _resolution(dataset, fixed) > _resolution(dataset, moved):
         moved, fixed = fixed, moved
 
-    task = np.array([[*moved, *fixed, *condition]], dtype=np.int32)
-    job = Job(task, (len(moved), len(fixed), len(condition)))
-    # The models of k="auto" are too slow to fit to every draw, so the data goes without them too.
-    observed = next(run(dataset, [job._replace(quick=True)])).nats if settings.auto_k else [nats]
+    job = Job.of(moved, fixed, condition, quick=True)
+    tested = score(dataset, [job])
     with Progress(permutations, settings.progress, "permutations") as bar:
-        rearrange = Rearrangements(dataset, job, generator, bar, shifts, order)
-        # Down to the p-values that draws can count, scores are in the order of their evidence.
-        distribution = Null(np.array(observed), lambda count: (rearrange(count)[1],) * 2)
-        settle([distribution], permutations)
-    pvalue = float(distribution.counted_pvalues(distribution.observed)[0])
-    if shifts is None and pvalue <= SIGNIFICANT:
-        note_if_in_doubt(dataset, "x and y", nats, steps)
-    return IndependenceTest(settings.in_base(nats), pvalue, settings.in_base(distribution.nats))
+        draws = Draws.of(dataset, job, generator, bar, rotation)
+        test = outcome_of(settings, nats, tested, draws, permutations, steps)
+    if test.pvalue <= SIGNIFICANT:
+        timeline.note_doubts([(moved, fixed)], [nats])
+    return test
 
 
-def _shifts(n_rows: int, permutations: int, rng: np.random.Generator) -> Rows:
-    """Rotations, none of them twice. Short ones count too, or p would be too small."""
-    if n_rows <= FEWEST_PERMUTATIONS:
-        raise ValueError(
-            f"null='shift' needs more than {FEWEST_PERMUTATIONS} complete rows for a p-value to "
-            f"reach 0.05, but x and y have {n_rows}"
-        )
-    return rng.choice(n_rows - 1, min(permutations, n_rows - 1), replace=False) + 1
+def outcome_of(
+    settings: Settings,
+    nats: float,
+    tested: Scored | Estimates,
+    draws: Draws,
+    permutations: int,
+    steps: float = 1,
+) -> IndependenceTest:
+    """Compare the `tested` score with draws. In a time series, `steps` rows are worth one.
+
+    The model views are too slow for every draw, so that score goes without them too.
+    """
+    decay = EVIDENCE_DECAY * steps * settings.auto_k
+    # Down to the p-values that draws can count, scores are in the order of their evidence.
+    null = Null(tested.nats, lambda count: (draws(count)[1],) * 2, decay, draws.rearrangement.count)
+    pvalue = counted_pvalue(null, tested.evidence[0], permutations)
+    return IndependenceTest(
+        settings.in_base(nats), pvalue, settings.in_base(null.nats), draws.rearrangement.name
+    )
 
 
 def _resolution(dataset: Dataset, variable: range) -> int:

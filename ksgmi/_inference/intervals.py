@@ -22,11 +22,13 @@ from .._base.options import (
     parse_options,
 )
 from .._base.progress import Progress
+from .._base.randomness import Seed, parse_rng
 from .._data.dataset import Dataset, read
+from .._data.jobs import Job
 from .._data.screening import complete_rows, screen
 from .._measures.single import estimate_xy
-from .._runner.running import Job
-from .permutations import Seed, parse_rng
+from .rearrangements import NullName
+from .serial import NullKind, Timeline, check_null
 from .subsamples import FINE, FOR_MODELS, draw_partitions, standard_errors
 
 # Above this many nats, a small sample's ceiling starts to hold the estimate down.
@@ -46,6 +48,8 @@ class ConfidenceInterval:
         The ends of the interval. Like the estimate, they can be negative. `high` is infinite
         where the dependence is too strong for this many rows to measure.
     confidence_level : float
+    null : {"permute", "shift"}
+        "shift" if the rows were taken for an autocorrelated time series.
     """
 
     estimate: float
@@ -53,6 +57,7 @@ class ConfidenceInterval:
     low: float
     high: float
     confidence_level: float
+    null: NullName = "permute"
 
     def __repr__(self) -> str:
         return (
@@ -70,6 +75,7 @@ def confidence_interval(
     given: Any = None,
     groups: Any = None,
     confidence_level: float = 0.95,
+    null: NullKind = "auto",
     rng: Seed = 0,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
@@ -93,6 +99,9 @@ def confidence_interval(
     x, y : array-like of shape (n,) or (n, d)
     given : array-like of shape (n,) or (n, d), optional
     confidence_level : float, default 0.95
+    null : {"auto", "permute", "shift"}
+        Whether the rows are a time series, as for `independence_test`. Autocorrelated ones get
+        `theiler="auto"`, unless a window is set, and subsamples that are consecutive stretches.
     rng : int, numpy.random.Generator or None, default 0
     theiler : int or "auto"
         With a window the subsamples are consecutive stretches, as suits a time series.
@@ -115,8 +124,13 @@ def confidence_interval(
     generator, settings = parse_rng(rng), parse_options(locals())
     screened = screen(read(settings, x=x, y=y, given=given, groups=groups))
     dataset = complete_rows(screened)
+    timeline = Timeline(dataset, "shift" if settings.auto_theiler else check_null(null))
+    variables = dataset.spans["x"], dataset.spans["y"]
+    if (steps := timeline.steps(*variables).max()) > 1:
+        settings = settings._replace(auto_theiler=not settings.theiler)
+        screened = dataset = timeline.in_order()._replace(settings=settings)
     precision = FOR_MODELS if _has_models(dataset) else FINE
-    partitions = draw_partitions(dataset, dataset.units_of(), precision, generator)
+    partitions = draw_partitions(dataset, dataset.units_of(), precision, generator, steps)
     has_views = settings.auto_k and not _has_models(dataset)
     total = math.prod(partitions.shape[:3]) * (1 + has_views)
     with Progress(total, settings.progress, "estimates") as bar:
@@ -126,8 +140,12 @@ def confidence_interval(
             fixed = settings._replace(auto_k=False)
             screened, dataset = (each._replace(settings=fixed) for each in (screened, dataset))
             high = max(high, _interval(screened, dataset, partitions, level, bar)[-1])
+    if low > 0:
+        timeline.note_doubts([variables], [nats])
     estimate, error, low, high = map(settings.in_base, (nats, error, low, high))
-    return ConfidenceInterval(estimate, error, low, high, level)
+    return ConfidenceInterval(
+        estimate, error, low, high, level, "shift" if steps > 1 else "permute"
+    )
 
 
 def _has_models(dataset: Dataset) -> bool:

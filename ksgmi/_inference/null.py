@@ -16,7 +16,7 @@ from scipy.stats import false_discovery_control
 
 from .._base.arrays import Floats, Rows
 
-FIRST_DRAWS = 99
+FEWEST_DRAWS, FIRST_DRAWS = 19, 99
 LEAST_SHARE = 199
 GROWTH = 4
 ENOUGH_EXCEEDANCES = 20
@@ -28,6 +28,8 @@ DRAWS_FOR_TAIL = 999
 SMALLEST_PVALUE = 1e-12
 # The tail of k="auto"'s evidence falls as a chi-squared's does, or more slowly.
 EVIDENCE_DECAY = 2.0
+# Before the draws end early, their largest is multiplied by this, and a p-value by its exponential.
+SAFETY = 5
 # The q-value that a statistic far above all noise should be able to reach.
 FINEST_QVALUE = 0.01
 
@@ -86,6 +88,13 @@ class Null:
             return None
         return size / n_draws, threshold, max(float(np.mean(largest - threshold)), self.least_decay)
 
+    def is_overwhelmed(self, evidence: float, pvalue: float) -> bool:
+        """Whether theory and a few draws agree that the one statistic's p-value is below this."""
+        if not 0 < self.least_decay * (SAFETY - math.log(pvalue)) < evidence:
+            return False
+        self.grow(FEWEST_DRAWS)
+        return bool(self.observed[0] > SAFETY * self.statistics[-1])
+
     def noise_level(self, quantile: float) -> float:
         ascending = np.sort(self.nats)
         return float(ascending[min(math.ceil(quantile * (len(ascending) + 1)), len(ascending)) - 1])
@@ -114,6 +123,24 @@ def settle(nulls: Sequence[Null], permutations: int, n_tests: int | None = None)
             if null.tail() is not None:
                 needed = min(needed, max(DRAWS_FOR_TAIL, len(null.observed)))
             sizes[null] = min(size, max(share, min(permutations, LEAST_SHARE), int(needed)))
+
+
+def counted_pvalue(null: Null, evidence: float, permutations: int) -> float:
+    """The p-value of a null's one statistic, as counted in up to so many draws."""
+    least = 1 / (min(permutations, null.most_draws) + 1)
+    if null.is_overwhelmed(evidence, least):
+        return least
+    settle([null], permutations)
+    return float(null.counted_pvalues(null.observed)[0])
+
+
+def settle_quickly(null: Null, permutations: int) -> float:
+    """The p-value of a null's one statistic: rough if large, and extrapolated if small."""
+    null.grow(FEWEST_DRAWS)
+    is_noise = 3 * null.exceedances(null.observed)[0] > FEWEST_DRAWS
+    if not is_noise and not null.is_overwhelmed(null.observed[0], 1 / permutations):
+        settle([null], permutations, n_tests=1)
+    return float(null.pvalues(null.observed)[0])
 
 
 def benjamini_hochberg(pvalues: Floats) -> Floats:

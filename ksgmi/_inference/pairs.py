@@ -19,21 +19,22 @@ from .._base.options import (
     Norm,
     Scale,
     Window,
-    check_choice,
     check_fraction,
     parse_options,
 )
+from .._base.randomness import Seed, parse_rng
 from .._data.dataset import Dataset, read
+from .._data.jobs import Job
 from .._data.results import TableReport, names_of
 from .._data.screening import screen
 from .._data.totals import with_shared_total
-from .._measures.batch import score_pairs
 from .._measures.gaps import noting_telling_gaps
-from .._runner.running import Job, tile_jobs
+from .._measures.scoring import score_pairs
+from .._runner.planning import tile_jobs
 from .null import DRAWS_FOR_TAIL, FIRST_DRAWS, Null, benjamini_hochberg
-from .permutations import Seed, parse_rng
 from .pooling import REPRESENTATIVES, kinds_of, members_by_key, octaves, pooled_null
-from .serial import NullKind, autocorrelations, note_if_in_doubt, steps_per_row, time_order
+from .rearrangements import NullName
+from .serial import NullKind, Timeline, check_null
 
 PAIRS_PER_DRAW = 5
 MOST_DRAWS = 20_000
@@ -56,6 +57,8 @@ class PairRanking(TableReport):
         How often an unrelated pair of such columns looks as dependent.
     qvalues : ndarray
         The p-values adjusted for all the pairs, after Benjamini and Hochberg (1995).
+    null : {"permute", "shift"}
+        "shift" if any pair was rotated, as a time series.
     """
 
     first: NDArray[Any]
@@ -63,6 +66,7 @@ class PairRanking(TableReport):
     scores: NDArray[np.float64]
     pvalues: NDArray[np.float64]
     qvalues: NDArray[np.float64]
+    null: NullName = "permute"
 
     HEADINGS: ClassVar = {
         "first": "first",
@@ -131,12 +135,13 @@ def rank_pairs(
     """
     settings = parse_options(locals())
     alpha, generator = check_fraction("alpha", alpha), parse_rng(rng)
-    null = check_choice("null", null, "auto", "permute", "shift")
+    null = check_null(null)
     dataset = read(settings, X=X, given=given, groups=groups)
     if len(dataset.spans["X"]) < 2:
         raise ValueError("X must have at least 2 columns to form a pair, not 1")
     dataset = screen(with_shared_total(dataset))
-    nulls = PairNulls(dataset, null, generator)
+    timeline = Timeline(dataset, null)
+    nulls = PairNulls(dataset, timeline, generator)
 
     capacity = FIRST_CAPACITY
     while True:
@@ -149,27 +154,22 @@ def rank_pairs(
     order = np.lexsort((held.pairs[:, 1], held.pairs[:, 0], -held.nats))
     order = order[qvalues[order] <= alpha]
     found = held.take(order)
-    if null == "auto" and not nulls.rotates and not dataset.units:
-        _note_serial_pairs(dataset, found)
+    checked = found.take(np.arange(0, len(order), len(order) // MOST_CHECKED + 1))
+    timeline.note_doubts([([a], [b]) for a, b in checked.pairs.tolist()], checked.nats.tolist())
     first, second = names_of(dataset.arguments[0], found.pairs.T)
-    return PairRanking(first, second, settings.in_base(found.nats), found.pvalues, qvalues[order])
+    return PairRanking(
+        first, second, settings.in_base(found.nats), found.pvalues, qvalues[order], nulls.name
+    )
 
 
 class PairNulls:
     """One null for all the pairs between two kinds of column, drawn when first needed."""
 
-    def __init__(self, dataset: Dataset, null: NullKind, rng: np.random.Generator) -> None:
-        self._dataset, self._is_forced = dataset, null == "shift"
-        self._seed = int(rng.integers(2**63))
-        columns, self._order = dataset.spans["X"], time_order(dataset)
-        self.rotates = self._is_forced or (
-            null == "auto" and self._order is not None and not dataset.units
-        )
-        self._persistence = np.zeros((len(columns), 2))
-        if self.rotates:
-            order = np.arange(dataset.n_rows) if self._order is None else self._order
-            self._persistence[:] = [autocorrelations(dataset, [c], order) for c in columns]
-        steps = np.array([steps_per_row(each, each, dataset.n_rows) for each in self._persistence])
+    def __init__(self, dataset: Dataset, timeline: Timeline, rng: np.random.Generator) -> None:
+        self._dataset, self._timeline, self._seed = dataset, timeline, int(rng.integers(2**63))
+        columns = dataset.spans["X"]
+        self._steps = steps = timeline.steps(columns)
+        self.name: NullName = "permute"
         self._members = members_by_key(kinds_of(dataset, columns, exact=False), octaves(steps))
         self._kinds = np.empty(len(columns), dtype=np.intp)
         for kind, members in enumerate(self._members):
@@ -201,10 +201,10 @@ class PairNulls:
         count = 1 if dataset.shared and not dataset.settings.auto_k else REPRESENTATIVES
         pairs = np.column_stack([rng.choice(first, count), rng.choice(second, count)])
         job = Job(pairs.astype(np.int32), (1, 1, len(dataset.shared)), dataset.shared)
-        slowest = (self._persistence[each].max(axis=0) for each in (first, second))
-        steps = steps_per_row(next(slowest), next(slowest), dataset.n_rows)
-        shifted = steps if self._is_forced or steps > 1 else None
-        null = pooled_null(dataset, job, np.empty(0), rng, None, shifted, self._order)
+        slowest = [[int(each[self._steps[each].argmax()])] for each in (first, second)]
+        (steps,) = self._timeline.steps(*slowest)
+        self.name = "shift" if self._timeline.rotates(steps) else self.name
+        null = pooled_null(dataset, job, np.empty(0), rng, None, self._timeline, steps)
         fewest = FIRST_DRAWS if null.least_decay else DRAWS_FOR_TAIL
         null.grow(min(max(n_pairs // PAIRS_PER_DRAW, fewest), MOST_DRAWS))
         return self._nulls.setdefault(key, null)
@@ -225,16 +225,3 @@ def _most_significant(
             held = [joined.take(joined.pvalues <= cutoff)]
             n_held = capacity
     return Tested(*map(np.concatenate, zip(*held, strict=True))), n_tests, cutoff
-
-
-def _note_serial_pairs(dataset: Dataset, found: Tested) -> None:
-    step = len(found.nats) // MOST_CHECKED + 1
-    pairs, nats = found.pairs[::step].tolist(), found.nats[::step]
-    columns = {column for pair in pairs for column in pair}
-    persistence = {column: autocorrelations(dataset, [column], None) for column in columns}
-    for (first, second), score in zip(pairs, nats, strict=True):
-        steps = steps_per_row(persistence[first], persistence[second], dataset.n_rows)
-        if steps > 1:
-            note_if_in_doubt(
-                dataset, f"{dataset.describe(first)} with {dataset.describe(second)}", score, steps
-            )

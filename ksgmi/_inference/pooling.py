@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._base.arrays import Floats, Rows, Tasks, distinct_rows, has_only_chance_ties
+from .._base.arrays import Floats, Rows, Tasks, has_only_chance_ties
 from .._base.progress import Progress
-from .._data.dataset import Dataset
-from .._runner.running import Job, join, run
-from .null import EVIDENCE_DECAY, Null
-from .permutations import Rearrangements
+from .._data.dataset import Ascending, Dataset
+from .._data.jobs import Job
+from .null import EVIDENCE_DECAY, FEWEST_DRAWS, Null
+from .rearrangements import Draws, Rotation
+from .serial import Timeline
 
 if TYPE_CHECKING:
     from .._core import Profile
@@ -24,7 +25,7 @@ SHORTEST_SHIFT = 1 / 10
 RARE, VERY_RARE = 32, 6
 
 
-def kinds_of(dataset: Dataset, variables: range, *, exact: bool) -> Rows:
+def kinds_of(dataset: Dataset, variables: Ascending, *, exact: bool) -> Rows:
     """Number variables so that those with about the same null are equal; with `exact`, the same.
 
     The evidence of k="auto" depends little on ties, so for it rough kinds are enough.
@@ -66,32 +67,35 @@ def pooled_null(
     job: Job,
     observed: Floats,
     rng: np.random.Generator,
-    progress: Progress | None,
-    steps: float | None = None,
-    order: Rows | None = None,
+    progress: Progress | None = None,
+    timeline: Timeline | None = None,
+    steps: float = 1,
 ) -> Null:
-    """The null that a job's tasks share: by permutations, or with `steps` per row by rotations."""
-    decay = EVIDENCE_DECAY * (steps or 1) if dataset.settings.auto_k else 0.0
-    if steps is None:
-        tasks: Tasks = rng.permutation(job.tasks)[:REPRESENTATIVES]
-        if job.widths[-1] and len(tasks) > 1:
-            # A local shuffle leaves some rows in place, and with them some of a real dependence.
-            evidence = join(run(dataset, [job._replace(tasks=tasks)])).evidence
-            tasks = tasks[~(evidence > np.median(evidence))]
-        return Null(
-            observed, Rearrangements(dataset, job._replace(tasks=tasks), rng, progress), decay
-        )
+    """The null that a job's tasks share. In a time series, `steps` rows are worth one."""
+    rotates = timeline is not None and timeline.rotates(steps)
+    if dataset.settings.auto_k and dataset.settings.auto_theiler:
+        steps = 1  # the evidence has allowed for them
+    decay = EVIDENCE_DECAY * steps if dataset.settings.auto_k else 0.0
+    tasks: Tasks = rng.permutation(job.tasks)
+    if timeline is None or timeline.order is None or not rotates:
+        if job.widths[-1] and len(observed) == len(tasks):
+            # The fine view is drawn only for a task that it decides, and such a task is related.
+            tasks = job.tasks[observed.argsort(kind="stable")[: (len(tasks) + 1) // 2]]
+        job = job._replace(tasks=tasks[:REPRESENTATIVES])
+        return Null(observed, Draws.of(dataset, job, rng, progress), decay)
     # Rotations by nearly the same number of steps are one draw, and not several.
     n_rows, shortest = dataset.n_rows, math.ceil(SHORTEST_SHIFT * dataset.n_rows)
-    count = max(min(round(len(job.tasks) * n_rows / steps), 10**6), 19)
+    count = max(min(round(len(tasks) * n_rows / steps), 10**6), FEWEST_DRAWS)
     shifts = rng.integers(shortest, n_rows - shortest, count, endpoint=True)
-    job = job._replace(tasks=rng.permutation(job.tasks))
-    return Null(observed, Rearrangements(dataset, job, rng, progress, shifts, order), decay, count)
+    draws = Draws.of(
+        dataset, job._replace(tasks=tasks), rng, progress, Rotation(timeline.order, shifts)
+    )
+    return Null(observed, draws, decay, count)
 
 
 def members_by_key(*keys: Sequence[int] | Rows) -> list[Rows]:
     """The positions that agree in all the keys, one array for each combination."""
-    _, pools = distinct_rows(np.column_stack(keys))
+    _, pools = np.unique(np.column_stack(keys), axis=0, return_inverse=True)
     return np.split(pools.argsort(kind="stable"), np.bincount(pools).cumsum()[:-1])
 
 

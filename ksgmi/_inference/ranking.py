@@ -18,30 +18,23 @@ from .._base.options import (
     Norm,
     Scale,
     Window,
-    check_choice,
     parse_options,
 )
 from .._base.progress import Progress
+from .._base.randomness import Seed, check_permutations, parse_rng
 from .._data.dataset import Dataset
+from .._data.jobs import Job
 from .._data.results import TableReport, names_of, on_grid
 from .._data.screening import screen
 from .._data.targets import holds_classes, read_features, with_target
 from .._data.totals import with_shared_total
 from .._input.xarray_data import as_field
-from .._measures.batch import score_features
-from .._runner.running import Job, Scored, run
-from .null import benjamini_hochberg, settle
-from .permutations import Seed, check_permutations, parse_rng
-from .pooling import kinds_of, members_by_key, octaves, pooled_null
-from .serial import (
-    SIGNIFICANT,
-    NullKind,
-    note_if_in_doubt,
-    steps_with,
-    time_order,
-)
+from .._measures.scoring import score, score_features
+from .null import benjamini_hochberg
+from .rearrangements import NullName
+from .serial import SIGNIFICANT, NullKind, Timeline, check_null
+from .significance import significance
 
-NOISE_QUANTILE = 0.95
 # Up to this size a table stays sorted between its scores and its null distributions.
 MOST_KEPT_CELLS = 2**24
 
@@ -69,6 +62,8 @@ class FeatureRanking(TableReport):
     explained : ndarray
         From 0 to 1: the share of the entropy of a target of classes, or else 1 − exp(−2 nats),
         which for Gaussian data is the share of its variance.
+    null : {"permute", "shift"}
+        "shift" if any feature was rotated against the target, as a time series.
     """
 
     features: NDArray[Any]
@@ -78,6 +73,7 @@ class FeatureRanking(TableReport):
     qvalues: NDArray[np.float64]
     noise_levels: NDArray[np.float64]
     explained: NDArray[np.float64]
+    null: NullName = "permute"
 
     HEADINGS: ClassVar = {
         "features": "feature",
@@ -147,7 +143,7 @@ def rank_features(
     """
     settings = parse_options(locals())
     permutations, generator = check_permutations(permutations), parse_rng(rng)
-    null = check_choice("null", null, "auto", "permute", "shift")
+    null = check_null(null)
     field = as_field(X, y)
     dataset = read_features(settings, field.table if field else X, y, given=given, groups=groups)
     dataset = with_shared_total(dataset)
@@ -155,59 +151,26 @@ def rank_features(
         screen(dataset, reuse=dataset.n_rows * dataset.n_columns <= MOST_KEPT_CELLS)
     )
     scored = score_features(dataset)
-    pvalues, noise_levels = _significance(dataset, scored, null, permutations, generator)
+    timeline = Timeline(dataset, null)
+    with Progress(None, settings.progress, "permutations") as bar:
+        pvalues, noise_levels, null_name = significance(
+            dataset, scored, dataset.spans["given"], timeline, permutations, generator, bar
+        )
+    qvalues = benjamini_hochberg(pvalues)
+    found = np.flatnonzero(qvalues <= SIGNIFICANT).tolist()
+    timeline.note_doubts([([each], dataset.target) for each in found], scored.nats[found].tolist())
     order = np.argsort(-scored.nats, kind="stable")
     ranking = FeatureRanking(
         features=names_of(dataset.arguments[0], order),
         scores=settings.in_base(scored.nats[order]),
         n_samples=scored.n_rows[order].astype(np.intp),
         pvalues=pvalues[order],
-        qvalues=benjamini_hochberg(pvalues)[order],
+        qvalues=qvalues[order],
         noise_levels=settings.in_base(noise_levels[order]),
         explained=_explained(dataset, scored.nats[order]),
+        null=null_name,
     )
     return on_grid(ranking, field)
-
-
-def _significance(
-    dataset: Dataset, scored: Scored, null: NullKind, permutations: int, rng: np.random.Generator
-) -> Floats:
-    """Each feature's p-value, and its noise level in nats."""
-    settings, features = dataset.settings, dataset.spans["X"]
-    target, given = dataset.target, dataset.spans["given"]
-    results = np.full((2, len(features)), np.nan)
-    (usable,) = np.nonzero(~np.isnan(scored.nats))
-    if not len(usable):
-        return results
-    order = time_order(dataset)
-    rotates = null == "shift" or (null == "auto" and order is not None and not dataset.units)
-    if rotates and order is None:
-        order = np.arange(dataset.n_rows)
-    steps = steps_with(dataset, usable[:, None], target, order) if rotates else np.ones(len(usable))
-    kinds = kinds_of(dataset, features, exact=not settings.auto_k)[usable]
-    if given and not settings.auto_k:
-        kinds = usable  # each follows the condition in its own way
-
-    with Progress(None, settings.progress, "permutations") as bar:
-        pools, nulls = members_by_key(kinds, octaves(steps)), []
-        for members in pools:
-            job = Job(scored.tasks[usable[members]], (1, len(target), len(given)), dataset.shared)
-            slowest = float(steps[members].max())
-            shifted = slowest if null == "shift" or slowest > 1 else None
-            observed = scored.evidence[usable[members]]
-            nulls.append(pooled_null(dataset, job, observed, rng, bar, shifted, order))
-        settle(nulls, permutations, len(usable))
-    for members, each in zip(pools, nulls, strict=True):
-        results[0, usable[members]] = each.pvalues(each.observed)
-        results[1, usable[members]] = each.noise_level(NOISE_QUANTILE)
-
-    if null == "auto" and not rotates and not dataset.units:
-        found = np.flatnonzero(benjamini_hochberg(results[0]) <= SIGNIFICANT)
-        for feature, count in zip(
-            found.tolist(), steps_with(dataset, found[:, None], target, None), strict=True
-        ):
-            note_if_in_doubt(dataset, dataset.describe(feature), scored.nats[feature], count)
-    return results
 
 
 def _explained(dataset: Dataset, nats: Floats) -> Floats:
@@ -216,5 +179,5 @@ def _explained(dataset: Dataset, nats: Floats) -> Floats:
     # The target's score against itself is its entropy, with the bias that an exact copy's has.
     target = dataset.target
     job = Job(np.array([[*target, *target]], dtype=np.int32), (len(target), len(target), 0))
-    entropy = next(run(dataset, [job])).nats[0]
+    entropy = score(dataset, [job]).nats[0]
     return np.asarray((nats / entropy).clip(0, 1) if entropy > 0 else nats * 0)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -27,16 +27,22 @@ from .._base.options import (
     parse_options,
 )
 from .._base.progress import Progress
+from .._base.randomness import Seed, parse_rng
 from .._data.dataset import Dataset, read
+from .._data.jobs import Job
 from .._data.results import TableReport, names_of
 from .._data.screening import screen
-from .._measures.batch import score_features
-from .._runner.running import Job, column_jobs, join, run
-from .permutations import Seed, parse_rng
+from .._measures.scoring import score, score_features
+from .._runner.planning import column_jobs
+from .null import DRAWS_FOR_TAIL
+from .rearrangements import NullName
+from .serial import NullKind, Timeline, check_null
+from .significance import significance
 from .subsamples import ROUGH, draw_partitions, standard_errors
 
 type Verdict = Literal["stable", "borderline", "unreliable", "no signal"]
 
+MOST_KS = 1000
 STABLE_ABOVE = 0.9
 UNRELIABLE_BELOW = 0.7
 # The chance that any column of pure noise is taken for a signal.
@@ -70,6 +76,8 @@ class KStability(TableReport):
         "stable" if `signal_spearman` is above 0.9, and "unreliable" if it is below 0.7.
     suggested_k : int
         A rule of thumb for this number of rows.
+    null : {"permute", "shift"}
+        "shift" if `above_noise` allows for autocorrelation.
     """
 
     features: NDArray[Any]
@@ -81,6 +89,7 @@ class KStability(TableReport):
     signal_spearman: float
     verdict: Verdict
     suggested_k: int
+    null: NullName = "permute"
 
     HEADINGS: ClassVar = {"features": "feature"}
 
@@ -107,6 +116,7 @@ def k_stability(
     ks: Iterable[int] = (3, 10),
     *,
     groups: Any = None,
+    null: NullKind = "auto",
     rng: Seed = 0,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -126,7 +136,10 @@ def k_stability(
     X : array-like of shape (n, p)
     y : array-like of shape (n,) or (n, d)
     ks : iterable of int, default (3, 10)
-        At least two different numbers of neighbours.
+        From 2 to 1,000 different numbers of neighbours.
+    null : {"auto", "permute", "shift"}
+        Whether the rows are a time series, as for `rank_features`. An autocorrelated feature is
+        above noise only if that function's test agrees.
     rng : int, numpy.random.Generator or None, default 0
         Draws the subsamples.
     {options}
@@ -144,13 +157,22 @@ def k_stability(
     dataset = screen(read(settings._replace(k=ks[-1]), X=X, y=y, groups=groups), reuse=False)
     jobs = list(column_jobs(dataset, dataset.spans["X"], dataset.spans["y"]))
     # The largest k fails wherever a smaller one does, so only its failures are noted.
-    by_k = [join(run(dataset, (job._replace(k=k) for job in jobs))).nats for k in ks[:-1]]
+    by_k = [score(dataset, (job._replace(k=k) for job in jobs)).nats for k in ks[:-1]]
     scores = settings.in_base(np.column_stack([*by_k, score_features(dataset).nats]))
     spread, thresholds = map(settings.in_base, _spread(dataset, jobs, ks, generator))
 
     ends = scores[:, [0, -1]]
     is_scored = ~np.isnan(ends).any(axis=1)
     above_noise = np.logical_and(is_scored, (ends > thresholds[:, [0, -1]]).any(axis=1))
+    timeline = Timeline(dataset, check_null(null))
+    null_name: NullName = "permute"
+    found = np.flatnonzero(above_noise).tolist()
+    timeline.note_doubts([([each], dataset.spans["y"]) for each in found], ends[found, 0].tolist())
+    if timeline.rotates(timeline.steps(dataset.spans["X"], dataset.spans["y"]).max()):
+        auto = dataset._replace(settings=settings._replace(auto_k=True))
+        scored = score(auto, (job._replace(quick=True) for job in jobs))
+        pvalues, _, null_name = significance(auto, scored, (), timeline, DRAWS_FOR_TAIL, generator)
+        above_noise &= pvalues * len(pvalues) <= FALSE_SIGNAL_RATE
     n_tied = min(int(np.count_nonzero(is_scored & ~above_noise)), MOST_NOISE_COLUMNS)
     signal_spearman = _spearman(np.vstack([ends[above_noise], np.full((n_tied, 2), -np.inf)]))
     return KStability(
@@ -163,13 +185,16 @@ def k_stability(
         signal_spearman=signal_spearman,
         verdict=_verdict(signal_spearman) if above_noise.any() else "no signal",
         suggested_k=_suggest_k(dataset.n_rows),
+        null=null_name,
     )
 
 
 def _check_ks(ks: Iterable[int]) -> tuple[int, ...]:
     if not isinstance(ks, Iterable) or isinstance(ks, str):
         raise TypeError(f"ks must list numbers of neighbours, not {ks!r}")
-    distinct = sorted({check_integer("each of ks", k, 1) for k in ks})
+    if len(listed := list(islice(ks, MOST_KS + 1))) > MOST_KS:
+        raise ValueError(f"ks can list at most {MOST_KS:,} values")
+    distinct = sorted({check_integer("each of ks", k, 1) for k in listed})
     if len(distinct) < 2:
         raise ValueError(f"ks must hold at least two different values, not {distinct}")
     return tuple(distinct)

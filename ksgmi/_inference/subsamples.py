@@ -13,10 +13,14 @@ from numpy.typing import NDArray
 from .._base.arrays import Floats, Rows
 from .._base.progress import Progress
 from .._data.dataset import Dataset
+from .._data.jobs import Job
 from .._data.units import Units, mean_of_draws
-from .._runner.running import Job, cut, job_size, join, run
+from .._measures.scoring import score
+from .._runner.planning import cut, job_size
 
 SPARE_ROWS = 10
+# Stretches of this many correlation times are about independent of each other.
+STEPS_PER_PART = 4
 # Averaging fewer draws than the estimate does errs on the wide side.
 MOST_DRAWS = 8
 # A column is sparse if a part has fewer rows than this, times k, that are off its usual value.
@@ -52,11 +56,16 @@ class Errors(NamedTuple):
 
 
 def draw_partitions(
-    dataset: Dataset, units: Units | None, precision: Precision, rng: np.random.Generator
+    dataset: Dataset,
+    units: Units | None,
+    precision: Precision,
+    rng: np.random.Generator,
+    steps: float = 1,
 ) -> Rows:
     """Row numbers of shape (partitions, parts, draws, size). A unit's rows stay in one part.
 
-    A Theiler window says that rows are ordered, so the parts are then consecutive stretches.
+    In a time series the parts are consecutive stretches. A Theiler window says that it is one, and
+    so do `steps` rows that are worth one.
     """
     count = dataset.n_rows if units is None else units.count
     k, theiler = dataset.settings.k, dataset.settings.theiler
@@ -69,12 +78,14 @@ def draw_partitions(
             f"are {count}"
         )
     preferred = k * ROUGH.rows_per_k + 8 * theiler if theiler else k * precision.rows_per_k
+    preferred = smallest + round(STEPS_PER_PART * steps) if steps > 1 else preferred
+    is_series = theiler or steps > 1
     n_parts = min(max(count // preferred, 2), precision.most_parts)
     size = count // n_parts
-    n_partitions = 1 if theiler else math.ceil(precision.freedom / (n_parts - 1))
+    n_partitions = 1 if is_series else math.ceil(precision.freedom / (n_parts - 1))
     places = np.empty((n_partitions, n_parts, size), dtype=np.intp)
     for partition in places:
-        order = np.arange(count) if theiler else rng.permutation(count)
+        order = np.arange(count) if is_series else rng.permutation(count)
         partition[:] = order[: partition.size].reshape(partition.shape)
     if units is None:
         return np.sort(places)[:, :, None]
@@ -87,7 +98,7 @@ def standard_errors(dataset: Dataset, job: Job, partitions: Rows, progress: Prog
     """The errors of a job's estimates. Parts that cannot be scored are passed over."""
     _, n_parts, _, size = partitions.shape
     jobs = (job._replace(rows=rows) for rows in partitions.reshape(-1, size))
-    nats = join(run(dataset, jobs, progress)).nats.reshape(*partitions.shape[:3], -1)
+    nats = score(dataset, jobs, progress).nats.reshape(*partitions.shape[:3], -1)
     estimates = mean_of_draws(np.moveaxis(nats, 2, 0))
 
     counts = np.count_nonzero(~np.isnan(estimates), axis=1, keepdims=True)
@@ -130,7 +141,7 @@ def _shuffled_errors(dataset: Dataset, job: Job) -> Floats:
     """
     seeds = np.tile(np.arange(1, SHUFFLES + 1, dtype=np.uint64), len(job.tasks))
     shuffles = job._replace(tasks=job.tasks.repeat(SHUFFLES, axis=0), seeds=seeds)
-    nats = join(run(dataset, cut(shuffles, job_size(dataset, job.widths)))).nats
+    nats = score(dataset, cut(shuffles, job_size(dataset, job.widths))).nats
     errors: Floats = np.sqrt(mean_of_draws(nats.reshape(-1, SHUFFLES).T ** 2))
     return errors
 

@@ -24,7 +24,7 @@ def match_rows(arguments: Sequence[Columns]) -> None:
         if leader is None:
             leader = columns
         elif not columns.index.equals(leader.index):
-            columns.fetch = partial(_fetch_rows, columns.fetch, _row_order(columns, leader))
+            columns.fetch = partial(fetch_rows, columns.fetch, _row_order(columns, leader))
             columns.index = leader.index
 
 
@@ -49,5 +49,5 @@ def _plain(index: Any) -> Any:
     return flat.astype(object) if flat.dtype.kind == "O" else flat
 
 
-def _fetch_rows(fetch: Fetch, rows: NDArray[np.intp], columns: Selection, ordinal: bool) -> Floats:
+def fetch_rows(fetch: Fetch, rows: NDArray[np.intp], columns: Selection, ordinal: bool) -> Floats:
     return fetch(columns, ordinal)[rows]

@@ -25,26 +25,18 @@ from .._base.options import (
     Window,
     parse_options,
 )
-from .._base.progress import Progress
 from .._base.resources import total_memory
-from .._data.dataset import Ascending, Dataset, columns_in, read
-from .._data.failures import noting_failures
+from .._data.dataset import Dataset, columns_in, read
+from .._data.jobs import Job
 from .._data.results import DataArray, DataFrame, Series, labelled, pandas_names, pandas_pair_names
 from .._data.screening import screen
 from .._input import Columns
 from .._input.xarray_data import as_field
-from .._runner.running import (
-    Job,
-    Scored,
-    column_jobs,
-    cut,
-    job_size,
-    join,
-    run,
-    tile_jobs,
-    tile_side,
-)
+from .._runner.planning import cut, job_size, tile_jobs, tile_side
+from .._runner.running import join
 from .gaps import note_telling_gaps, noting_telling_gaps
+from .scoring import score_features, score_pairs
+from .serial import noting_slow_pairs
 
 
 @entry_point
@@ -97,27 +89,10 @@ def mutual_info_scores(
     settings, field = parse_options(locals()), as_field(X, y)
     dataset = read(settings, X=field.table if field else X, y=y, given=given, groups=groups)
     dataset = screen(dataset, reuse=False)
-    scored = score_features(dataset)
+    (scored,) = noting_slow_pairs(dataset, [score_features(dataset)])
     note_telling_gaps(dataset, scored)
     scores = settings.in_base(scored.nats)
     return field.map(scores) if field else labelled(scores, pandas_names(dataset.arguments[0]))
-
-
-def score_features(
-    dataset: Dataset, features: Ascending | None = None, outcome: str = "Scored as NaN"
-) -> Scored:
-    """Score some columns of a dataset's X, or all, against its y."""
-    features = dataset.spans["X"] if features is None else features
-    jobs = column_jobs(dataset, features, dataset.spans["y"], dataset.spans["given"])
-    return join(score_pairs(dataset, jobs, len(features), outcome))
-
-
-def score_pairs(
-    dataset: Dataset, jobs: Iterable[Job], n_pairs: int, outcome: str = "Scored as NaN"
-) -> Iterator[Scored]:
-    """Run jobs under a progress bar, and note the pairs that cannot be scored."""
-    with Progress(n_pairs, dataset.settings.progress) as progress:
-        yield from noting_failures(dataset, run(dataset, jobs, progress), outcome)
 
 
 @entry_point
@@ -192,7 +167,8 @@ def mutual_info_matrix(
         diagonal = np.delete(np.arange(len(first), dtype=np.int32), alike[1:]).repeat(2)
         jobs = chain(_listed_jobs(dataset, diagonal.reshape(-1, 2)), jobs)
         n_pairs = (matrix.size - len(first) + len(diagonal)) // 2
-    for scored in noting_telling_gaps(dataset, score_pairs(dataset, jobs, n_pairs)):
+    results = noting_slow_pairs(dataset, score_pairs(dataset, jobs, n_pairs))
+    for scored in noting_telling_gaps(dataset, results):
         rows, columns = scored.tasks.T.astype(np.intp)
         matrix[rows, columns - second.start] = scores = settings.in_base(scored.nats)
         if Y is None:
@@ -282,7 +258,8 @@ def mutual_info_pairs(
     nats = np.empty(0)
     if len(tasks):
         dataset = screen(dataset, sorted([*dataset.columns_of(columns_in(tasks)), *dataset.shared]))
-        nats = join(score_pairs(dataset, _listed_jobs(dataset, tasks), len(tasks))).nats
+        results = score_pairs(dataset, _listed_jobs(dataset, tasks), len(tasks))
+        nats = join(noting_slow_pairs(dataset, results)).nats
     return labelled(dataset.settings.in_base(nats), pandas_pair_names(columns, tasks))
 
 

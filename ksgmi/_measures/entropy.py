@@ -24,11 +24,11 @@ from .._base.options import (
 from .._data.dataset import Dataset, Panel, read, require_rows
 from .._data.failures import refuse
 from .._data.screening import complete_rows, screen
-from .._series.windows import average_in_time
+from .._estimators.totals import lowered_entropy
+from .._estimators.windows import average_in_time
+from .._models.rounding import find_spike, merge_noise, spread_ties
 from .grids import grid_entropy
-from .rounding import find_spike, merge_noise, spread_ties
 from .single import estimate_xy
-from .vectors.totals import lowered_entropy
 
 if TYPE_CHECKING:
     from .._core import Table

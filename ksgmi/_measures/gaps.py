@@ -9,7 +9,7 @@ from .._base.arrays import Floats, Rows, Tasks
 from .._base.messages import note_about
 from .._data.bins import BEYOND_CHANCE, bins_of, chi_squared
 from .._data.dataset import Dataset, as_array
-from .._runner.running import Scored
+from .._data.jobs import Scored
 
 # So many rows show any gaps that are worth a warning.
 SAMPLED_ROWS = 2048

@@ -25,14 +25,16 @@ from .._base.options import (
 )
 from .._data.dataset import Dataset, Prepared, read
 from .._data.failures import refuse
+from .._data.jobs import Job
 from .._data.results import DataFrame, Series, labelled
 from .._data.screening import complete_rows, screen
 from .._data.units import mean_of_draws
-from .._runner.running import Job, run
-from .._series.windows import SeriesJob, estimate_series, is_white, series_of
-from .auto import score_table
-from .vectors.tasks import read_variable
-from .vectors.totals import total_of_numbers
+from .._estimators import estimate
+from .._estimators.totals import total_of_numbers
+from .._estimators.windows import is_white, score_in_windows
+from .._models.series import Series as TimeSeries
+from .._models.variable import Variable
+from .scoring import score
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -181,27 +183,27 @@ def estimate_xy(dataset: Dataset) -> float:
 def _estimate_draw(dataset: Dataset, terms: Floats | None = None) -> float:
     settings, spans = dataset.settings, dataset.spans
     widths = len(spans["x"]), len(spans["y"]), len(spans["given"])
-    if (nats := _estimate_if_slow(dataset, widths, terms)) is not None:
-        return nats
-    table = dataset.table()
+    nats = math.nan
+    if terms is not None or not settings.auto_k:
+        nats = _from_neighbours(dataset, widths, terms)
     if not settings.auto_k:
-        return table.estimate(widths, settings, settings.threads, terms)[0]
-    job = Job(np.arange(dataset.n_columns, dtype=np.int32)[None], widths)
-    nats = float(score_table(settings, table, job).nats[0])
+        return nats
+    job = Job.of(spans["x"], spans["y"], spans["given"])
+    combined = float(estimate(settings, dataset.table(), job).nats[0])
     if terms is not None:  # only the fine view has terms, so they are shifted to the score
-        terms += nats - table.estimate(widths, settings, settings.threads, terms)[0]
-    return nats
+        terms += combined - nats
+    return combined
 
 
-def _estimate_if_slow(
-    dataset: Dataset, widths: Sequence[int], terms: Floats | None = None
-) -> float | None:
-    """The estimate on all the columns in order, if theiler="auto" has anything to correct."""
-    if dataset.settings.auto_theiler:
+def _from_neighbours(dataset: Dataset, widths: Sequence[int], terms: Floats | None = None) -> float:
+    """The nearest-neighbour estimate on all the columns in order."""
+    settings, table = dataset.settings, dataset.table()
+    if settings.auto_theiler:
         task = np.arange(dataset.n_columns, dtype=np.int32)[None]
-        if not is_white(job := SeriesJob(series_of(dataset), task, widths))[0]:
-            return float(estimate_series(dataset.settings, job, terms)[0][0])
-    return None
+        series, job = TimeSeries.for_job(table, Job(task, widths))
+        if not is_white(series, job)[0]:
+            return float(score_in_windows(settings, series, job, terms).nats[0])
+    return table.estimate(widths, settings, settings.threads, terms)[0]
 
 
 def _or_refuse(nats: float, dataset: Dataset) -> float:
@@ -254,14 +256,12 @@ def total_correlation(
 
 def _total_correlation(dataset: Dataset) -> float:
     settings, labels = dataset.settings, sorted(dataset.arguments[0].labels)
-    if len(labels) < 2 or dataset.n_columns == 2:
-        widths = [1] * dataset.n_columns + [0]
-        if (nats := _estimate_if_slow(dataset, widths)) is not None:
-            return nats
-        if not settings.auto_k:
-            return dataset.table().estimate(widths, settings, settings.threads)[0]
-        if dataset.n_columns == 2:
-            return _estimate(dataset, [0, 1], [1, 1])
+    if settings.auto_k and dataset.n_columns == 2:
+        return _estimate(dataset, [0, 1], [1, 1])
+    if (len(labels) < 2 or dataset.n_columns == 2) and (
+        settings.auto_theiler or not settings.auto_k
+    ):
+        return _from_neighbours(dataset, [1] * dataset.n_columns + [0])
 
     # The kernel corrects sparse tables of two variables, so labels are added by the chain rule.
     dataset = complete_rows(dataset)
@@ -271,21 +271,21 @@ def _total_correlation(dataset: Dataset) -> float:
         for count in range(1, len(labels))
     )
     if not numbers:
-        return of_labels
+        return float(of_labels)
     widths = [len(labels)] * bool(labels) + [1] * len(numbers)
     rest = _estimate(dataset, labels + numbers, widths, settings.k)
     if settings.auto_k and not settings.auto_theiler:
         shared = _estimate(dataset, labels + numbers, [len(labels), len(numbers)]) if labels else 0
-        variable = read_variable(dataset.table(), numbers, np.ones(dataset.n_rows, dtype=bool))
+        variable = Variable.read(dataset.table(), numbers, np.arange(dataset.n_rows))
         rest = total_of_numbers(variable, rest, shared, settings.theiler)
-    return of_labels + rest
+    return float(of_labels + rest)
 
 
 def _estimate(
     dataset: Dataset, columns: list[int], widths: list[int], k: int | None = None
 ) -> float:
     job = Job(np.array([columns], np.int32), [*widths, 0], k=k)
-    return float(next(run(dataset, [job])).nats[0])
+    return float(score(dataset, [job]).nats[0])
 
 
 @overload

@@ -24,8 +24,9 @@ from .._base.options import (
 from .._data.dataset import read
 from .._data.results import TableReport, names_of
 from .._data.screening import screen
-from .._runner.running import tile_jobs
-from .batch import score_pairs
+from .._runner.planning import tile_jobs
+from .scoring import score_pairs
+from .serial import noting_slow_pairs
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -98,7 +99,8 @@ def top_pairs(
     held: list[tuple[Tasks, NDArray[np.float64]]] = []
     n_held, threshold = 0, -np.inf
     n_pairs = len(span) * (len(span) - 1) // 2
-    for scored in score_pairs(dataset, tile_jobs(dataset, span, span), n_pairs):
+    results = score_pairs(dataset, tile_jobs(dataset, span, span), n_pairs)
+    for scored in noting_slow_pairs(dataset, results):
         tasks, scores = scored.tasks, dataset.settings.in_base(scored.nats)
         contenders = scores >= threshold
         held.append((tasks.compress(contenders, axis=0), scores[contenders]))

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Rows
 from .._base.entry import entry_point
+from .._base.messages import note_about
 from .._base.options import (
     Algorithm,
     Duplicates,
@@ -26,15 +27,17 @@ from .._base.options import (
     parse_options,
 )
 from .._base.progress import Progress
+from .._base.randomness import Seed, parse_rng
 from .._data.dataset import Dataset
 from .._data.results import TableReport, names_of, positions_of
 from .._data.screening import screen
 from .._data.targets import holds_classes, read_features, with_classes, with_target
 from .._data.totals import with_shared_total
-from .._inference.permutations import Seed, parse_rng
+from .._inference.rearrangements import NullName
+from .._inference.serial import NullKind, check_null
 from .pairwise import CRITERIA
 from .scorer import Scorer
-from .search import Pick, Search
+from .search import LEVEL, Search
 
 type Method = Literal["cmi", "cmim", "jmi", "mrmr", "mi"]
 
@@ -48,7 +51,8 @@ class FeatureSelection(TableReport):
     features : ndarray
         The columns' names, or their positions if they have none.
     gains : ndarray
-        The value of the criterion that each feature was chosen by; NaN if too few rows are left.
+        What each feature adds to the earlier ones: under "cmi" its `mutual_info` with y given
+        those, and otherwise the method's criterion. NaN if too few rows are left.
     scores : ndarray
         Each feature's mutual information with y, on its own.
     criteria : ndarray of str
@@ -57,6 +61,10 @@ class FeatureSelection(TableReport):
         The columns' positions in X.
     stop_reason : str
         Why no more features were chosen.
+    null : {"permute", "shift"}
+        "shift" if the tests allowed for autocorrelation.
+    redundant : dict
+        For each feature that is related to y but was dropped, the chosen one that stands in for it.
     """
 
     features: NDArray[Any]
@@ -65,13 +73,20 @@ class FeatureSelection(TableReport):
     criteria: NDArray[np.str_]
     positions: NDArray[np.intp]
     stop_reason: str
+    null: NullName = "permute"
+    redundant: dict[Any, Any] = field(default_factory=dict)
 
+    # Pickles name the class by this, which outlasts any move within the package.
+    __module__ = "ksgmi"
     HEADINGS: ClassVar = {
         "features": "feature",
         "gains": "gain",
         "scores": "score",
         "criteria": "criterion",
     }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({"redundant": {}, **state})  # stored before 0.3.0, it has none
 
     def _remarks(self) -> list[str]:
         return [f"Stopped: {self.stop_reason}."]
@@ -87,6 +102,7 @@ def select_features(
     groups: Any = None,
     method: Method = "cmi",
     alpha: float = 0.05,
+    null: NullKind = "auto",
     rng: Seed = 0,
     k: Neighbours = "auto",
     algorithm: Algorithm = 1,
@@ -111,8 +127,8 @@ def select_features(
         The target, as one variable. At most 20 repeated whole numbers are classes. Rows without a
         target are left out, under `nan_policy="category"` too.
     n : int or "auto", default "auto"
-        How many features to choose; fewer come back if fewer can be scored. "auto" stops when
-        no feature adds significantly.
+        How many features to choose; fewer come back if fewer can be scored. "auto" takes those
+        that add significantly, and related ones of which too few rows cannot show that they do not.
     given : array-like of shape (rows,) or (rows, d), optional
         Features that stay in any case. The others are chosen for what they add to these.
     method : {"cmi", "cmim", "jmi", "mrmr", "mi"}, default "cmi"
@@ -125,6 +141,8 @@ def select_features(
         - "mi": I(x; y), the plain top n.
     alpha : float, default 0.05
         The level of the tests that let "auto" take a further feature.
+    null : {"auto", "permute", "shift"}
+        Whether the rows are a time series, as for `rank_features`.
     rng : int, numpy.random.Generator or None, default 0
         Seeds the permutation tests.
     {options}
@@ -141,11 +159,17 @@ def select_features(
     settings = parse_options(locals())
     dataset = read_features(settings, X, y, given=given, groups=groups)
     dataset = with_classes(dataset) if holds_classes(dataset) else dataset
-    return select(dataset, check_count("n", n), method, alpha, rng)[0]
+    return select(dataset, check_count("n", n), method, alpha, null, rng)[0]
 
 
 def select(
-    dataset: Dataset, count: int | None, method: str, alpha: float, rng: Seed, fewest: int = 0
+    dataset: Dataset,
+    count: int | None,
+    method: str,
+    alpha: float,
+    null: NullKind,
+    rng: Seed,
+    fewest: int = 0,
 ) -> tuple[FeatureSelection, Floats]:
     """A selection from a dataset that is not yet screened, and every feature's score alone."""
     method = check_choice("method", method, "cmi", *CRITERIA)
@@ -159,12 +183,14 @@ def select(
         raise ValueError(f"given needs method='cmi' or n='auto', but has method={method!r}")
     if method == "cmi" or not count:  # the others take no condition
         dataset = with_shared_total(dataset)
-    scorer = Scorer(with_target(screen(dataset)))
-    chosen: list[Pick] = []
+    scorer = Scorer(with_target(screen(dataset)), check_null(null), generator)
+    chosen: list[tuple[int, float, str]] = []
     with Progress(count, settings.progress, "features") as bar:
-        for pick in pick_features(scorer, count, method, alpha, generator, fewest):
-            chosen.append(pick)
+        for step in _steps(scorer, count, method, alpha, fewest):
+            chosen.append(step)
             bar.advance(1)
+            if len(chosen) == count:
+                break
 
     if len(chosen) == count:
         stop_reason = f"reached n={count}"
@@ -172,47 +198,71 @@ def select(
         stop_reason = "no usable features are left"
     else:
         stop_reason = f"no further gain is significant at alpha={alpha:g}"
-    positions = np.array([pick.feature for pick in chosen], dtype=np.intp)
-    gains = np.array([pick.gain for pick in chosen], dtype=np.float64)
-    if method == "cmi" and settings.auto_k and scorer.dataset.arguments[1].labels:
-        gains = _within_entropy(gains, scorer)
-    scores = settings.in_base(scorer.relevance)
+    positions = np.array([feature for feature, _, _ in chosen], dtype=np.intp)
+    scores, names = settings.in_base(scorer.relevance), partial(names_of, dataset.arguments[0])
+    dropped, kept = names(_stand_ins(scorer, positions.tolist())).tolist()
     selection = FeatureSelection(
-        features=names_of(dataset.arguments[0], positions),
-        gains=settings.in_base(gains),
+        features=names(positions),
+        gains=settings.in_base(np.array([gain for _, gain, _ in chosen], dtype=np.float64)),
         scores=scores[positions],
-        criteria=np.array([pick.criterion for pick in chosen], dtype=np.str_),
+        criteria=np.array([criterion for _, _, criterion in chosen], dtype=np.str_),
         positions=positions_of(dataset.arguments[0], positions),
         stop_reason=stop_reason,
+        null="shift" if scorer.timeline.rotates(scorer.steps.max()) else "permute",
+        redundant=dict(zip(dropped, kept, strict=True)),
     )
     return selection, scores
 
 
-def _within_entropy(gains: Floats, scorer: Scorer) -> Floats:
-    """Once classes are all but told apart, a regression's gains are only its own misfit."""
-    target = scorer.dataset.target
-    entropy = scorer.score([target[0]], against=target[0])[0] if len(target) == 1 else np.inf
-    left = entropy - (gains.cumsum() - gains)
-    return np.asarray(np.fmin(gains, left.clip(min=0)))
-
-
-def pick_features(
-    scorer: Scorer,
-    count: int | None,
-    method: str,
-    alpha: float,
-    rng: np.random.Generator,
-    fewest: int = 0,
-) -> Iterator[Pick]:
-    """So many features, or with no count those before the first that is not significant."""
+def _steps(
+    scorer: Scorer, count: int | None, method: str, alpha: float, fewest: int
+) -> Iterator[tuple[int, float, str]]:
+    """Features, gains and criteria: all, or with no count those that are significant."""
     criterion = CRITERIA[method](scorer) if method in CRITERIA else None
-    picks = Search(scorer, criterion, count is None, rng).picks()
+    if criterion is not None and count is not None:
+        candidates = list(scorer.varying)
+        while candidates:
+            feature, gain = criterion.best(candidates)
+            yield feature, gain, method
+            candidates.remove(feature)
+            criterion.choose(feature, candidates)
+    else:
+        search = Search(scorer, criterion)
+        for pick in search.picks():
+            if count is None and len(search.chosen) >= fewest and not pick.pvalue <= alpha:
+                break
+            yield pick.feature, search.gain(pick), pick.criterion
+        if count is None:
+            _note_doubts(scorer, search)
+            count = fewest
+        count -= len(search.chosen)
     # Constants score exactly 0, which would beat useful features whose estimates are below 0.
-    constants = (Pick(feature, 0.0, method) for feature in scorer.constant)
-    for j, pick in enumerate(islice(chain(picks, constants), count), 1):
-        if count is None and j > fewest and not pick.pvalue <= alpha:
-            return
-        yield pick
+    yield from ((feature, 0.0, method) for feature in scorer.constant[: max(count, 0)])
+
+
+def _note_doubts(scorer: Scorer, search: Search) -> None:
+    dataset, chosen = scorer.dataset, search.chosen
+    pairs = [([feature], dataset.target) for feature in chosen]
+    scorer.timeline.note_doubts(pairs, scorer.relevance[chosen].tolist())
+    for feature in search.unproved():
+        note_about(
+            "Left out only because series that drift so slowly often agree by chance. A "
+            "forecast may still gain from them, and null='permute' ignores the drift",
+            dataset.describe(feature),
+        )
+
+
+def _stand_ins(scorer: Scorer, chosen: list[int]) -> Rows:
+    """A row of the related features that were dropped, and one of their stand-ins."""
+    clear = 2 * math.log(max(len(scorer.varying), 1) / LEVEL)
+    is_related = scorer.evidence / scorer.steps > clear
+    dropped = sorted({each for each in scorer.varying if is_related[each]}.difference(chosen))
+    if not dropped or not chosen:
+        return np.empty((2, 0), dtype=np.intp)
+    links = np.nan_to_num([scorer.links(dropped, each) for each in chosen])
+    # A stand-in shares with a feature a good part of what the target does.
+    stands = links.max(axis=0) > scorer.relevance[dropped] / 2
+    return np.array([dropped, np.take(chosen, links.argmax(axis=0))])[:, stands]
 
 
 def check_count(name: str, value: object) -> int | None:

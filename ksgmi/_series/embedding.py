@@ -13,9 +13,9 @@ from .._base.arrays import Rows
 from .._base.options import Settings, check_integer
 from .._data.dataset import Dataset, read
 from .._data.failures import require_usable
+from .._data.jobs import Job
 from .._data.screening import screen
-from .series import Series, side_by_side
-from .windows import SeriesJob
+from .._models.series import Series, side_by_side
 
 MOST_LAGS = 100_000
 LONGEST_HISTORY = 100
@@ -24,15 +24,14 @@ WIDEST_SERIES = 20
 STEPS_PER_COLUMN = 20
 
 
+type Question = tuple[Series, Job]
+
+
 class Delayed(NamedTuple):
     """Some columns, as they were a number of steps ago."""
 
-    columns: Sequence[int]
+    series: Series
     delay: int
-
-
-def past(columns: Sequence[int], nearest: int, history: int) -> list[Delayed]:
-    return [Delayed(columns, delay) for delay in range(nearest, nearest + history)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +52,19 @@ class Recording:
         """How many steps of its trial precede each step."""
         return np.concatenate([np.arange(length) for length in self.lengths])
 
-    def series(self, columns: list[int] | None = None) -> Series:
-        """Some distinct columns in any order, or all."""
+    @cached_property
+    def trials(self) -> Rows:
+        return np.arange(len(self.lengths)).repeat(self.lengths)
+
+    def series(self, columns: str | Sequence[int]) -> Series:
+        """An argument by its name, or some distinct columns in any order."""
         dataset = self.dataset
-        selection = range(dataset.n_columns) if columns is None else sorted(columns)
-        series = Series.of(dataset.panel(selection), dataset.table(selection))
-        if columns is not None:
-            series = series.columns(np.searchsorted(selection, columns))
+        columns = dataset.spans[columns] if isinstance(columns, str) else columns
+        if not len(columns):
+            nothing = np.empty((0, dataset.n_rows))
+            return Series(nothing, nothing, np.empty(0, dtype=bool), np.arange(dataset.n_rows))
+        table = dataset.table(selection := sorted(columns))
+        series = Series.of(table, np.searchsorted(selection, columns).tolist())
         return (
             series
             if len(self.lengths) == 1
@@ -70,12 +75,15 @@ class Recording:
         """The steps that can be scored with a past of this length."""
         return np.flatnonzero(self.counted & (self.ages >= reach))
 
-    def job(self, series: Series, *variables: Sequence[Delayed]) -> SeriesJob:
+    def steps_for(self, parts: Iterable[Delayed]) -> Rows:
+        return self.steps(max(part.delay for part in parts if len(part.series.raw)))
+
+    def question(self, *variables: Sequence[Delayed]) -> Question:
         """One estimate on the steps that all the parts of x, y and the condition can use."""
-        parts = [part for variable in variables for part in variable if part.columns]
-        delayed = embed(series, parts, self.steps(max(part.delay for part in parts)))
-        widths = [sum(len(part.columns) for part in variable) for variable in variables]
-        return SeriesJob(delayed, np.arange(sum(widths), dtype=np.int32)[None], widths)
+        parts = [part for variable in variables for part in variable]
+        widths = [sum(len(part.series.raw) for part in variable) for variable in variables]
+        job = Job(np.arange(sum(widths), dtype=np.int32)[None], widths)
+        return embed(parts, self.steps_for(parts)), job
 
     def require_length(self, request: str, reach: int) -> None:
         """Raise unless enough steps have a past of this length."""
@@ -91,9 +99,9 @@ class Recording:
             )
 
 
-def embed(series: Series, parts: Iterable[Delayed], steps: Rows) -> Series:
+def embed(parts: Iterable[Delayed], steps: Rows) -> Series:
     """The parts side by side, with a row for each of some steps."""
-    copies = [series.columns(columns).rows(steps - delay) for columns, delay in parts]
+    copies = [series.rows(steps - delay) for series, delay in parts if len(series.raw)]
     return side_by_side(copies)._replace(times=steps)
 
 

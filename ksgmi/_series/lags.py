@@ -13,7 +13,6 @@ import pandas as pd
 
 from .._base.arrays import Floats, Tasks
 from .._base.entry import entry_point
-from .._base.messages import listing, note
 from .._base.options import (
     Algorithm,
     Duplicates,
@@ -26,13 +25,16 @@ from .._base.options import (
 )
 from .._base.progress import Progress
 from .._data.dataset import Dataset, as_array
-from .._data.failures import noting_failures, refuse
+from .._data.failures import noting_failures
+from .._data.jobs import Scored
 from .._data.results import DataArray, DataFrame, Series, labelled, pandas_names
+from .._estimators import estimate_series
 from .._input.xarray_data import as_field
+from .._models.series import Series as TimeSeries
 from .._runner.components import spell_out
-from .._runner.running import Scored, ordered_map
-from .embedding import Delayed, Recording, check_lags, is_single, read_recording
-from .windows import SeriesJob, estimate_series
+from .._runner.executors import ordered_map
+from .embedding import Delayed, Question, Recording, check_lags, is_single, read_recording
+from .scoring import scores_by_lag
 
 
 @entry_point
@@ -67,8 +69,6 @@ def lagged_mutual_info(
         A condition, taken at the time of `y`.
     groups : array-like of shape (n,), optional
         Each row's trial. A trial's rows are consecutive steps, and no lag reaches into another.
-    k : int or "auto"
-        "auto" is 3, and up to 16 where `theiler="auto"` finds the series to be slow.
     {options}
 
     Returns
@@ -87,12 +87,9 @@ def lagged_mutual_info(
     steps = check_lags("lags", lags)
     recording = read_recording(parse_options(locals()), groups, x=x, y=y, given=given)
     _require_reach(recording, steps)
-    series, spans = recording.series(), recording.dataset.spans
-    jobs = (
-        recording.job(series, *_delays(spans["x"], spans["y"], spans["given"], lag))
-        for lag in steps
-    )
-    return scores_by_lag(recording.dataset, jobs, steps, is_single(lags))
+    first, second, known = map(recording.series, ("x", "y", "given"))
+    questions = (recording.question(*_delays(first, second, known, lag)) for lag in steps)
+    return by_lag(recording.dataset, questions, steps, is_single(lags))
 
 
 def _require_reach(recording: Recording, lags: list[int]) -> None:
@@ -100,25 +97,15 @@ def _require_reach(recording: Recording, lags: list[int]) -> None:
     recording.require_length(f"lag={longest}", abs(longest))
 
 
-def _delays(x: range, y: range, given: range, lag: int) -> list[list[Delayed]]:
+def _delays(x: TimeSeries, y: TimeSeries, given: TimeSeries, lag: int) -> list[list[Delayed]]:
     return [[Delayed(x, max(lag, 0))], [Delayed(y, max(-lag, 0))], [Delayed(given, max(-lag, 0))]]
 
 
-def scores_by_lag(
-    dataset: Dataset, jobs: Iterable[SeriesJob], lags: list[int], as_float: bool
+def by_lag(
+    dataset: Dataset, questions: Iterable[Question], lags: list[int], as_float: bool
 ) -> float | Floats | Series:
-    """Run one estimate for each lag, and put the results in the user's base and container."""
-    settings, scores = dataset.settings, np.empty(len(lags))
-    with Progress(len(lags), settings.progress, "lags") as progress:
-        for position, (nats, _) in enumerate(ordered_map(estimate_series, jobs, settings)):
-            scores[position] = settings.in_base(nats[0])
-            progress.advance(1)
-
-    failed = [str(lag) for lag, score in zip(lags, scores, strict=True) if np.isnan(score)]
-    if failed and len(failed) == len(lags):
-        refuse(dataset)
-    if failed:
-        note(f"Scored as NaN because too few rows are left at lag {listing(failed)}.")
+    """One estimate for each lag, in the user's base and container."""
+    scores = scores_by_lag(dataset, questions, lags)
     if as_float:
         return float(scores[0])
     return labelled(scores, _lag_index(lags) if dataset.is_pandas else None)
@@ -160,8 +147,6 @@ def lagged_scores(
         As for `lagged_mutual_info`.
     groups : array-like of shape (n,), optional
         Each row's trial, as for `lagged_mutual_info`.
-    k : int or "auto"
-        As for `lagged_mutual_info`.
     {options}
 
     Returns
@@ -203,26 +188,20 @@ def _score_columns(recording: Recording, lags: list[int]) -> Floats:
     settings, nats = dataset.settings, np.empty((len(lags), len(dataset.spans["X"])))
     sent: deque[tuple[int, Tasks]] = deque()
 
-    def jobs() -> Iterator[SeriesJob]:
-        n_given = len(dataset.spans["given"])
+    def questions() -> Iterator[Question]:
+        y, given = recording.series("y"), recording.series("given")
         for variables, columns in _panels(dataset):
-            series = recording.series([*columns.ravel().tolist(), *dataset.shared])
-            end = columns.size + len(dataset.shared)
-            parts = (
-                range(columns.size),
-                range(columns.size, end - n_given),
-                range(end - n_given, end),
-            )
+            panel = recording.series(columns.ravel().tolist())
             tasks = np.empty((len(columns), columns.shape[1] + len(dataset.shared)), np.int32)
             tasks[:, : columns.shape[1]] = np.arange(columns.size).reshape(columns.shape)
-            tasks[:, columns.shape[1] :] = range(columns.size, end)
+            tasks[:, columns.shape[1] :] = columns.size + np.arange(len(dataset.shared))
             for place, lag in enumerate(lags):
                 sent.append((place, variables))
-                job = recording.job(series, *_delays(*parts, lag))
-                yield SeriesJob(job.series, tasks, [columns.shape[1], *job.widths[1:]])
+                series, job = recording.question(*_delays(panel, y, given, lag))
+                yield series, job._replace(tasks=tasks, widths=[columns.shape[1], *job.widths[1:]])
 
     def results() -> Iterator[Scored]:
-        for scores, n_rows in ordered_map(estimate_series, jobs(), settings):
+        for scores, n_rows, _ in ordered_map(estimate_series, questions(), settings):
             place, variables = sent.popleft()
             nats[place, variables] = scores
             yield Scored(variables[:, None], scores, n_rows, scores)

@@ -3,12 +3,11 @@
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.arrays import Rows
 from .._base.entry import entry_point
 from .._base.messages import listing, note
 from .._base.options import (
@@ -17,26 +16,21 @@ from .._base.options import (
     Neighbours,
     Norm,
     Scale,
+    Settings,
+    check_auto,
     check_fraction,
+    check_integer,
     parse_options,
 )
 from .._base.progress import Progress
+from .._base.randomness import Seed, parse_rng
 from .._data.failures import faults
 from .._data.results import TableReport, names_of
-from .._inference.permutations import Seed, draw_seeds, parse_rng
-from .._runner.running import ordered_map
-from .embedding import (
-    Delayed,
-    Recording,
-    check_history,
-    check_lags,
-    embed,
-    is_single,
-    past,
-    read_recording,
-)
+from .._inference.rearrangements import NullName
+from .._runner.executors import ordered_map
+from .embedding import Delayed, Recording, check_lags, is_single, read_recording
+from .history import FARTHEST_STEP, History, evoked_response, long_past, without_trend
 from .parents import Candidates, find_parents
-from .series import Series, side_by_side
 
 MOST_NETWORK_LAGS = 1000
 
@@ -54,6 +48,8 @@ class TransferEntropyNetwork(TableReport):
         What the source at that lag tells of the target, given the target's past and other links.
     pvalues : ndarray
         Of that score, as if the link had been the only one tested.
+    null : {"shift"}
+        Sources are rotated against their targets.
     """
 
     source: NDArray[Any]
@@ -61,6 +57,7 @@ class TransferEntropyNetwork(TableReport):
     lag: NDArray[np.intp]
     scores: NDArray[np.float64]
     pvalues: NDArray[np.float64]
+    null: NullName = "shift"
 
     HEADINGS: ClassVar = {
         "source": "source",
@@ -76,7 +73,8 @@ def transfer_entropy_network(
     X: Any,
     lags: Any,
     *,
-    history: int = 1,
+    history: int | Literal["auto"] = "auto",
+    delay: int = 1,
     given: Any = None,
     groups: Any = None,
     alpha: float = 0.05,
@@ -104,9 +102,12 @@ def transfer_entropy_network(
         `DataWarning` says why.
     lags : int or iterable of int
         At most 1,000 delays to try, each at least 1. An integer stands for all from 1 up to it.
-    history : int, default 1
+    history : int or "auto", default "auto"
         How many steps of a target's own past are always given. Its earlier ones, up to the longest
-        lag, compete with the other series.
+        lag, compete with the other series. "auto" gives the last step, the level of each trial and
+        a forecast from up to 64 steps, and leaves out the other series' trends and seasons.
+    delay : int, default 1
+        The steps between those of the history.
     given : array-like of shape (n,) or (n, d), optional
         Further series, such as a stimulus, whose past is given for every target.
     groups : array-like of shape (n,), optional
@@ -129,29 +130,40 @@ def transfer_entropy_network(
     >>> sorted(zip(network.source, network.target, network.lag.tolist()))
     [('a', 'b', 1), ('b', 'c', 2)]
     """
-    settings, history = parse_options(locals()), check_history("history", history)
+    settings, delay = parse_options(locals()), check_integer("delay", delay, 1)
     steps, alpha, generator = _check_lags(lags), check_fraction("alpha", alpha), parse_rng(rng)
     recording = read_recording(settings, groups, X=X, given=given)
-    reach = max(steps[-1], history)
-    recording.require_length(f"lag={steps[-1]} and history={history}", reach)
-    nodes, series = _usable_nodes(recording), recording.series()
-    own_steps = sorted(
-        {*steps, *range(1, min(reach, MOST_NETWORK_LAGS) + 1)}.difference(range(history + 1))
-    )
+    nodes, stimuli = _usable_nodes(recording), recording.series("given")
+    series = {node: recording.series(recording.dataset.columns_of([node])) for node in nodes}
+    is_auto = isinstance(history, str) and check_auto("history", history)
+    past = History.of(recording, stimuli, 1 if is_auto else history, delay)
+    reach = max(steps[-1], past.reach)
+    recording.require_length(f"lag={steps[-1]} and history={len(past.steps)}", reach)
+    tested = {
+        node: without_trend(recording, each) if is_auto else each for node, each in series.items()
+    }
+    if is_auto:
+        reach = max(reach, min(FARTHEST_STEP // 2, int(recording.lengths.max()) // 10))
+    own_steps = sorted({*steps, *range(1, min(reach, MOST_NETWORK_LAGS) + 1)} - {*past.steps})
 
     def options_of(target: int) -> list[tuple[int, int]]:
         others = [(node, lag) for node in nodes if node != target for lag in steps]
         return [*((target, lag) for lag in own_steps), *others]
 
-    searches = (
-        _candidates(recording, series, target, options_of(target), history, alpha, int(seed))
-        for target, seed in zip(nodes, draw_seeds(generator, len(nodes)), strict=True)
-    )
+    def search_for(target: int) -> tuple[Candidates, list[Delayed]]:
+        own, options = series[target], options_of(target)
+        known = past.parts(own, stimuli) + evoked_response(recording, own, past.reach)
+        known += long_past(recording, own) if is_auto else []
+        sources = [Delayed(own if node == target else tested[node], lag) for node, lag in options]
+        rows, seed = recording.steps_for(sources + known), int(generator.integers(2**63))
+        return Candidates(sources, own, known, rows, alpha, seed), [
+            Delayed(series[node], lag) for node, lag in options
+        ]
+
     links = []
     with Progress(len(nodes), settings.progress, "targets") as bar:
-        for target, parents in zip(
-            nodes, ordered_map(find_parents, searches, settings), strict=True
-        ):
+        found = ordered_map(_scored_parents, map(search_for, nodes), settings)
+        for target, parents in zip(nodes, found, strict=True):
             options = options_of(target)
             links += [(target, *options[place], *test) for place, test in parents.items()]
             bar.advance(1)
@@ -184,36 +196,16 @@ def _usable_nodes(recording: Recording) -> list[int]:
     return nodes
 
 
-def _candidates(
-    recording: Recording,
-    series: Series,
-    target: int,
-    options: list[tuple[int, int]],
-    history: int,
-    alpha: float,
-    seed: int,
-) -> Candidates:
-    """Embed a target, its past and the (series, lag)s that might drive it."""
-    dataset, own = recording.dataset, recording.dataset.columns_of([target])
-    steps = recording.steps(max(history, *(lag for _, lag in options)))
-    given = embed(
-        series, [*past(own, 1, history), *past(dataset.spans["given"], 1, history)], steps
-    )
-    if len(recording.lengths) > 1:
-        evoked = _mean_of_other_trials(series.columns(own), recording.ages)
-        given = side_by_side([given, embed(evoked, past(range(len(own)), 0, history + 1), steps)])
-    sources = [
-        embed(series, [Delayed(dataset.columns_of([node]), lag)], steps) for node, lag in options
-    ]
-    return Candidates(sources, embed(series, [Delayed(own, 0)], steps), given, alpha, seed)
-
-
-def _mean_of_other_trials(series: Series, ages: Rows) -> Series:
-    """For each step, the mean of the others of its age, or 0 if there are none."""
-    means = np.empty_like(series.scaled)
-    for mean, values in zip(means, series.scaled, strict=True):
-        present = ~np.isnan(values)
-        centred = np.where(present, values - values[present].mean(), 0)
-        n_others = np.bincount(ages, present)[ages] - present
-        mean[:] = (np.bincount(ages, centred)[ages] - centred) / n_others.clip(1)
-    return Series(means, means, np.zeros(len(means), dtype=bool), series.times)
+def _scored_parents(
+    settings: Settings, search: tuple[Candidates, list[Delayed]]
+) -> dict[int, tuple[float, float]]:
+    """The nats and the p-value of each parent. The nats are those of the sources as they were."""
+    candidates, originals = search
+    if not (pvalues := find_parents(settings, candidates)):
+        return {}
+    scorer = candidates.scorer(settings, [originals[place] for place in pvalues])
+    chosen, given = set(range(len(pvalues))), scorer.dataset.spans["given"]
+    return {
+        place: (scorer.score([own], given=[*given, *chosen - {own}])[0], pvalue)
+        for own, (place, pvalue) in enumerate(pvalues.items())
+    }

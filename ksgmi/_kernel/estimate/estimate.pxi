@@ -62,22 +62,24 @@ cdef Estimate estimate_task(
 
 
 cdef Estimate estimate_by_views(
-    const Task* task, const Parameters* parameters, const Bins** bins, double* evidence,
-    Worker* worker,
+    const Task* task, const Parameters* parameters, const Bins** bins, const double* steps,
+    double* evidence, Worker* worker,
 ) noexcept nogil:
     """Estimate a pair of columns under k="auto", and write its evidence. O(estimate_task).
 
-    `bins` holds those of each column of the table, or NULL.
+    `bins` holds those of each column of the table, or NULL. With `steps`, the rows that are worth
+    one in a time series, the fine view is left to the caller.
     """
     cdef Sample sample
     evidence[0] = 0
     if not load_sample(&sample, task, parameters, True, worker):
         return Estimate(NAN, sample.n)
-    cdef Estimate fine = estimate_sample(sample, NULL, worker)
+    cdef Estimate fine = Estimate(0, sample.n) if steps else estimate_sample(sample, NULL, worker)
     if sample.n_variables < 2 or fine.value != fine.value:
         return fine
     cdef const Bins** known = [bins[task.columns[0]], bins[task.columns[1]]]
-    cdef Combined combined = combine_views(&sample, known, fine.value, worker)
+    cdef Combined combined = combine_views(&sample, known, steps[0] if steps else 1, worker)
+    add_fine_view(&combined, fine.value, fine_noise(&sample))
     evidence[0] = combined.evidence
     return Estimate(combined.nats, fine.n_rows)
 

@@ -3,7 +3,7 @@
 # A view's evidence is its p-value, divided by its weight and put on the scale of a chi-squared of
 # one degree. Weak evidence counts for the information of a correlation that is as significant, so
 # that among weak scores the higher is the more significant. Strong evidence earns the view's own
-# estimate. The score is the most that any view counts for.
+# estimate, as far as that exceeds the score so far by more than its noise.
 #
 # Uses: nothing.
 
@@ -26,8 +26,28 @@ cdef inline double ramp(double value, double low, double high) noexcept nogil:
     return min(max((value - low) / (high - low), 0.0), 1.0)
 
 
+cdef inline double blend_in(double score, double estimate, double noise) noexcept nogil:
+    """Move a score to a higher estimate, as that leads by one to three times its noise.
+
+    The plain maximum of noisy estimates would be too high, and a threshold would make it jump.
+    """
+    if not estimate > score:
+        return score
+    return score + (estimate - score) * ramp(estimate - score, noise, 3 * noise)
+
+
 cdef inline double evidence_of(double minus_log_p) noexcept nogil:
     return 2 * minus_log_p - log1p(M_PI * minus_log_p) if minus_log_p > 0 else 0
+
+
+cdef inline void take_view(
+    Combined* combined, double evidence, double nats, double noise
+) noexcept nogil:
+    cdef double score = max(combined.nats, min((evidence - 1) / (2 * combined.n), nats))
+    combined.evidence = max(combined.evidence, evidence)
+    combined.nats = score + (blend_in(score, nats, noise) - score) * ramp(
+        evidence, DOUBTED, BELIEVED
+    )
 
 
 cdef inline Combined monotone_view(double n, double chi_squared, double r_squared) noexcept nogil:
@@ -49,21 +69,11 @@ cdef inline void add_view(
         (excess - degrees * log(chi_squared / degrees)) / 2
         + log((excess + 2) * sqrt(M_PI / degrees))
     )
-    cdef double evidence = evidence_of(minus_log_p - penalty)
-    cdef double least = min((evidence - 1) / (2 * combined.n), nats)
-    combined.nats = max(combined.nats, least + (nats - least) * ramp(evidence, DOUBTED, BELIEVED))
-    combined.evidence = max(combined.evidence, evidence)
+    take_view(combined, evidence_of(minus_log_p - penalty), nats, sqrt(degrees / 2) / combined.n)
 
 
 cdef inline void add_fine_view(Combined* combined, double nats, double noise) noexcept nogil:
-    """Take in, last, a nearest-neighbour estimate with this standard deviation.
-
-    It is far noisier than the others, so it is believed only where it clearly exceeds them.
-    """
-    if not nats > 0:
-        return
-    cdef double z = nats / noise, evidence = evidence_of(z * z / 2 + log1p(2.5 * z) - FINE_PENALTY)
-    cdef double least = max(combined.nats, min((evidence - 1) / (2 * combined.n), nats))
-    cdef double gain = max(nats - least, 0.0)
-    combined.nats = least + gain * ramp(evidence, DOUBTED, BELIEVED) * ramp(gain / noise, 1, 3)
-    combined.evidence = max(combined.evidence, evidence)
+    """Take in a nearest-neighbour estimate with this standard deviation."""
+    cdef double z = nats / noise
+    if z > 0:
+        take_view(combined, evidence_of(z * z / 2 + log1p(2.5 * z) - FINE_PENALTY), nats, noise)

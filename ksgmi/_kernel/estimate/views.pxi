@@ -31,9 +31,9 @@ cdef struct CrossTable:
 
 
 cdef Combined combine_views(
-    const Sample* sample, const Bins** known, double fine, Worker* worker
+    const Sample* sample, const Bins** known, double steps, Worker* worker
 ) noexcept nogil:
-    """Score a sample of two columns, given its nearest-neighbour estimate. O(n).
+    """Score two columns by all but the fine view, if `steps` rows are worth one. O(n).
 
     `known` has two entries: NULL, or bins that may still fit the column.
     """
@@ -50,15 +50,12 @@ cdef Combined combine_views(
     count_rows(&table, worker)
     if failed(&worker.scratch):
         return combined
-    cdef double steps = steps_per_row(sample, &table), n = max(sample.n / steps - 1, 1.0)
+    cdef double n = max(sample.n / steps - 1, 1.0)
     combined = correlation_views(&table, n)
     cdef double penalty = log(table.x.bins.n_resolutions + table.y.bins.n_resolutions) - 1
     add_profiles(&combined, &table.x, table.y.bins, max(penalty, 0.0))
     add_profiles(&combined, &table.y, table.x.bins, max(penalty, 0.0))
     add_grids(&combined, &table, steps)
-    if sample.times:  # the formula's psi(N) counts the rows that a window hides
-        fine += log1p(-min(2.0 * sample.parameters.theiler / sample.n, 1.0))
-    add_fine_view(&combined, fine, NEIGHBOUR_NOISE / sqrt(neighbours_per_row(sample) * n))
     return combined
 
 
@@ -157,31 +154,15 @@ cdef void count_rows(CrossTable* table, Worker* worker) noexcept nogil:
     table.products = [scores, y_magnitudes, x_magnitudes, magnitudes]
 
 
-cdef double steps_per_row(const Sample* sample, const CrossTable* table) noexcept nogil:
-    """Under a Theiler window, the steps that are worth one row, as if both series were AR(1)."""
-    if not sample.times:
-        return 1
-    cdef double product = persistence(&table.x) * persistence(&table.y)
-    return min((1 + product) / (1 - product), 1.0 + 2 * sample.parameters.theiler)
-
-
-cdef double persistence(const Axis* axis) noexcept nogil:
-    cdef const Bins* bins = axis.bins
-    cdef double total = 0
-    cdef Py_ssize_t row
-    for row in range(1, bins.n):
-        total += bins.coded[axis.rank[row - 1]].score * bins.coded[axis.rank[row]].score
-    return min(fabs(total) / bins.n / bins.score_variance, 1 - 1e-9)
-
-
-cdef double neighbours_per_row(const Sample* sample) noexcept nogil:
-    """k, or 1 where the labels leave most rows with few others in their class."""
+cdef double fine_noise(const Sample* sample) noexcept nogil:
+    """Labels that leave most rows few others in their class are as noisy as k = 1. O(1)."""
     cdef double n_classes = 1
     cdef Py_ssize_t index
     for index in range(2):
         if sample.columns[index].is_label:
             n_classes *= sample.columns[index].n_levels
-    return sample.parameters.k if 2 * sample.parameters.k * n_classes < sample.n else 1
+    cdef double k = sample.parameters.k if 2 * sample.parameters.k * n_classes < sample.n else 1
+    return NEIGHBOUR_NOISE / sqrt(k * max(sample.n - 1, 1))
 
 
 cdef inline double squared_correlation(

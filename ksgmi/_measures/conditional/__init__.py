@@ -1,1 +1,0 @@
-"""Information given a condition, from what a regression on the condition leaves over."""
