@@ -23,12 +23,22 @@ def chi_squared(flags: NDArray[np.bool_], bins: NDArray[np.int8]) -> NDArray[np.
     A rare flag that meets a rare class would pass for certain. So small bins count as of the usual
     size, and a flag's variance is that of one more row in each bin.
     """
-    members = (bins == np.arange(N_BINS, dtype=np.int8)[:, None, None]).astype(np.float32)
-    counts = members.reshape(-1, bins.shape[1]) @ flags.T.astype(np.float32)
-    counts, sizes = counts.reshape(N_BINS, len(bins), -1), members.sum(axis=2, keepdims=True)
+    members = _as_words(bins == np.arange(N_BINS, dtype=np.int8)[:, None, None])[..., None]
+    sizes = np.bitwise_count(members).sum(axis=0, dtype=np.float32)
+    counts = np.zeros((N_BINS, len(bins), len(flags)), dtype=np.float32)
+    # No matrix product, as OpenBLAS ends the process when it is short of memory.
+    for of_members, of_flags in zip(members, _as_words(flags), strict=True):
+        counts += np.bitwise_count(of_members & of_flags)
     n_rows = sizes.sum(axis=0).clip(min=1)
     shares = counts.sum(axis=0) / n_rows
     counts -= sizes * shares
     weights = 1 / np.maximum(sizes, n_rows / N_BINS)[..., 0]
     squares = np.einsum("ijk,ijk,ij->jk", counts, counts, weights)
     return np.asarray(squares / (shares * (1 - shares) + N_BINS / n_rows)).T
+
+
+def _as_words(bits: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """Pack the last axis into words of 64 bits, and make it the first."""
+    packed = np.zeros((*bits.shape[:-1], -(-bits.shape[-1] // 64) * 8), dtype=np.uint8)
+    packed[..., : -(-bits.shape[-1] // 8)] = np.packbits(bits, axis=-1)
+    return np.moveaxis(packed.view(np.uint64), -1, 0).copy()
