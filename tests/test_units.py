@@ -158,6 +158,27 @@ def test_sums_of_ratings_stay_without_the_ratings(rng, d):
     assert_nothing_is_dropped(np.c_[_weighted(rng, X), _weighted(rng, X)])
 
 
+@pytest.mark.parametrize("n_classes", [1, 3])
+def test_a_join_of_one_rounded_column_and_some_classes_is_found(rng, n_classes):
+    customers = np.c_[rng.lognormal(10, 0.5, 200).round(), rng.integers(3, size=(200, n_classes))]
+    with pytest.warns(ksgmi.DataWarning, match="units, as after a join"):
+        ksgmi.mutual_info_matrix(np.c_[customers.repeat(6, axis=0), rng.normal(size=1200)])
+
+
+@pytest.mark.filterwarnings("ignore:Values repeat")
+@pytest.mark.parametrize("n", [500, 3000])
+def test_a_sum_of_ratings_stays_beside_only_some_of_them(rng, n):
+    X = rng.integers(1, 6, (n, 4))
+    assert_nothing_is_dropped(np.c_[X @ [0.37, 1.13, 2.71, 0.59], X[:, :3]])
+
+
+@pytest.mark.filterwarnings("ignore::ksgmi.DataWarning")
+@pytest.mark.parametrize("n", [50, 64, 130])
+def test_a_repeated_column_does_not_change_the_verdict(rng, n):
+    X = np.c_[rng.normal(size=n), rng.integers(3, size=n) * 1.0][rng.integers(n, size=n)]
+    assert_array_equal(ksgmi.mutual_info_scores(X, X[:, 0]), ksgmi.mutual_info_matrix(X)[0])
+
+
 def test_a_derived_column_does_not_hide_copies(rng):
     X = rng.integers(1, 6, (1000, 12))
     X = np.c_[X, _weighted(rng, X)]

@@ -5,6 +5,7 @@ adjacent rows do. Most data shows no such agreement, and costs one look at a few
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -61,7 +62,22 @@ class KeySearch:
         self.positions: list[int] = positions.tolist()
         self.n_levels = core.tied_columns(self.table, self.positions)
         """Of the tied columns, finest first. The order of the caller's columns changes nothing."""
+        if repeats := self._repeated_columns():  # they are no further evidence
+            self.columns = np.delete(columns, repeats).tolist()
+            self.positions = np.delete(positions, repeats).tolist()
+            self.n_levels = core.tied_columns(self.table, self.positions)
         self.tried: set[frozenset[int]] = set()
+
+    def _repeated_columns(self) -> list[int]:
+        """The tied columns that equal another, but for one of each."""
+        profiles = {place: self.table.profile(self.positions[place]) for place in self.n_levels}
+        counts = Counter(profiles.values())
+        alike = [place for place, profile in profiles.items() if counts[profile] > 1]
+        kept = {
+            (profiles[place], hash(self.table.values(self.positions[place]).tobytes())): place
+            for place in alike
+        }
+        return sorted(set(alike).difference(kept.values()))
 
     def has_equal_rows(self) -> bool:
         return core.count_repeats(self.table, self.positions, 2)[0] > 0

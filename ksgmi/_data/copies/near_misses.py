@@ -159,7 +159,8 @@ def _near_misses(fields: Sequence[Field], sizes: Rows, radius: float) -> float:
 def is_one_column(fields: Sequence[Field]) -> bool:
     """Whether one column of numbers tells the records apart, and the others only follow it.
 
-    Other numbers must follow it smoothly, and classes must be unable to stand in for it.
+    They must follow it smoothly, unless they are classes and it may be their sum over a grid.
+    Classes must be unable to stand in for it.
     """
     numbers = [field for field in fields if field.values is not None]
     classes = [field.levels for field in fields if field.values is None]
@@ -170,12 +171,17 @@ def is_one_column(fields: Sequence[Field]) -> bool:
         for levels, _ in numbers
         if np.count_nonzero(np.bincount(levels)) > MOST * len(levels)
     )
-    return any(all(_is_smooth(field, order) for field in numbers) for order in orders)
+    is_sum = all(_recurring_gaps(np.unique(v)) > MOST for _, v in fields if v is not None)
+    followers = numbers if is_sum else fields
+    return any(all(_is_smooth(field, order) for field in followers) for order in orders)
 
 
 def _is_smooth(field: Field, order: Rows) -> bool:
-    # Where a curve passes twice, as a circle does, its branches take turns.
     levels = field.levels[order]
+    if field.values is None:
+        by_chance = 1 - np.square(np.bincount(levels) / len(levels)).sum()
+        return bool(np.mean(levels[1:] != levels[:-1]) <= MOST * by_chance)
+    # Where a curve passes twice, as a circle does, its branches take turns.
     between = [_between(field, levels, np.roll(levels, shift)) for shift in (-2, -1, 1, 2)]
     return bool(np.mean(np.min(between, axis=0) <= math.sqrt(len(levels)) / 2) > MOST)
 
