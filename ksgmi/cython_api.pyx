@@ -46,7 +46,7 @@ cdef Status estimate(
         and 0 <= n_rows <= most_rows
         and chosen.k >= 1 and chosen.theiler >= 0 and chosen.n_threads >= 1
         and chosen.scale in (NORMAL_SCORES, Z_SCORES, RAW_VALUES)
-        and (chosen.algorithm == 1 or chosen.algorithm == 2 and not given)
+        and chosen.algorithm in (1, 2)
     ):
         return INVALID_ARGUMENT
     if n_rows <= chosen.k:

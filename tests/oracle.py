@@ -65,27 +65,36 @@ def radii(joint, k, halve=False):
 def terms(variables, given=None, k=3, algorithm=1, halve=False):
     """One term per row, from the distance matrices of the variables and of the condition."""
     n, m = len(variables[0]), len(variables)
-    if given is not None:
-        variables = [np.maximum(variable, given) for variable in variables]
-    joint = np.max(variables, axis=0)
+    condition = [] if given is None else [given]
+    joint = np.max(variables + condition, axis=0)
     radius, k = radii(joint, k, halve)
-
-    def count(space):
-        return ((space < radius) | (space == 0)).sum(axis=1) + 1
-
     is_copied = radius[:, 0] == 0
-    total = digamma(np.where(is_copied, count(joint), k))
-    total += (m - 1) * digamma(n if given is None else count(given))
-    total -= sum(digamma(count(variable)) for variable in variables)
 
-    measured = [each for each in variables if each[np.isfinite(each)].any()]
-    if algorithm == 2 and len(measured) > 1:
-        change = -(len(measured) - 1) / k
-        for variable in measured:
-            extent = np.where(joint <= radius, variable, 0).max(axis=1, keepdims=True)
-            change += digamma(count(variable)) - digamma((variable <= extent).sum(axis=1))
-        total += np.where(is_copied, 0, change)
+    def in_ball(*parts):
+        space = np.max(parts, axis=0)
+        return digamma(((space < radius) | (space == 0)).sum(axis=1) + 1)
 
+    def n_sides(*parts):
+        """Labels give no distance but 0 and infinity."""
+        return sum(part[np.isfinite(part)].any() for part in parts)
+
+    def in_rectangle(*parts):
+        if not n_sides(*parts):
+            return in_ball(*parts)
+        extents = [np.where(joint <= radius, part, 0).max(axis=1, keepdims=True) for part in parts]
+        count = np.all(np.less_equal(parts, extents), axis=0).sum(axis=1)
+        return digamma(count) - (n_sides(*parts) - 1) / count
+
+    def marginals(psi):
+        of_condition = psi(given) if condition else digamma(n)
+        return (m - 1) * of_condition - sum(psi(each, *condition) for each in variables)
+
+    total = np.where(is_copied, in_ball(joint), digamma(k)) + marginals(in_ball)
+    if algorithm == 2 and (sides := n_sides(*variables, *condition)) > 1:
+        second = digamma(k) - (sides - 1) / k + marginals(in_rectangle)
+        total = np.where(is_copied, total, second)
+
+    variables = [np.max([each, *condition], axis=0) for each in variables]
     for row in np.flatnonzero(class_sizes(joint) == 1):
         sizes = [np.isfinite(variable[row]).sum() + 1 for variable in variables]
         total[row] = lone_term(*sizes, n if given is None else np.isfinite(given[row]).sum() + 1)
@@ -113,6 +122,18 @@ def mutual_info(x, y, **options):
 def total_correlation(X, k=3, algorithm=1, **metric):
     variables = [distances(column, **metric) for column in columns_of(X)]
     return terms(variables, None, k, algorithm).mean()
+
+
+def o_information(X, k=3, **metric):
+    """(m - 2) H(all) + the sum of H(column) - H(the others), all at the joint radius."""
+    columns = [distances(column, **metric) for column in columns_of(X)]
+    radius, _ = radii(np.max(columns, axis=0), k)
+    total = (len(columns) - 2) * (digamma(len(radius)) - digamma(k))
+    for place, column in enumerate(columns):
+        others = np.delete(columns, place, axis=0).max(axis=0)
+        total += digamma((others < radius).sum(axis=1) + 1)
+        total -= digamma((column < radius).sum(axis=1) + 1)
+    return total.mean()
 
 
 def entropy(x, k=3, norm="max", scale="standard", theiler=0):

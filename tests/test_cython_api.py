@@ -92,7 +92,6 @@ def test_repeated_records_are_kept(consumer, table):
     [
         ({"k": 0}, "INVALID_ARGUMENT"),
         ({"algorithm": 3}, "INVALID_ARGUMENT"),
-        ({"algorithm": 2, "given": np.ones((10, 1))}, "INVALID_ARGUMENT"),
         ({"given": np.ones((10, 0))}, "INVALID_ARGUMENT"),
         ({"scale": "unknown"}, "INVALID_ARGUMENT"),
         ({"theiler": -1}, "INVALID_ARGUMENT"),

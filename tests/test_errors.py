@@ -74,12 +74,6 @@ def test_single_estimates_take_no_executor(name):
         SINGLE[name](executor=None)
 
 
-@pytest.mark.parametrize("name", ["mutual_info", "local_mutual_info", *BATCH])
-def test_algorithm_2_takes_no_condition(name):
-    with pytest.raises(ValueError, match="algorithm=2 is not available with given"):
-        FUNCTIONS[name](given=z, algorithm=2)
-
-
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [

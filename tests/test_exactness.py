@@ -66,20 +66,22 @@ def test_vectors_with_any_k(rng, k, scale, algorithm):
     assert_matches_oracle(x, y, k=k, scale=scale, algorithm=algorithm)
 
 
+@both_algorithms
 @both_norms
 @pytest.mark.parametrize("widths", [(1, 1, 1), (1, 1, 3), (2, 1, 1), (3, 4, 2), (1, 20, 20)])
-def test_conditions(rng, widths, norm):
+def test_conditions(rng, widths, norm, algorithm):
     x, y, z = np.split(gaussian(rng, 130, sum(widths)), np.cumsum(widths[:2]), axis=1)
     for k, scale in [(1, None), (3, "normal"), (60, "standard"), (129, None)]:
-        assert_matches_oracle(x, y, given=z, k=k, norm=norm, scale=scale)
+        assert_matches_oracle(x, y, given=z, k=k, norm=norm, scale=scale, algorithm=algorithm)
 
 
+@both_algorithms
 @pytest.mark.parametrize("k", [1, 3, 6])
-def test_conditions_of_small_classes(rng, k):
+def test_conditions_of_small_classes(rng, k, algorithm):
     subject = np.repeat(np.arange(40), rng.integers(2, 10, 40)).astype(str)
     x, y, z = gaussian(rng, len(subject), 3).T
-    assert_matches_oracle(x, y, given=subject, k=k)
-    assert_matches_oracle(x, y, given={"subject": subject, "z": z}, k=k)
+    assert_matches_oracle(x, y, given=subject, k=k, algorithm=algorithm)
+    assert_matches_oracle(x, y, given={"subject": subject, "z": z}, k=k, algorithm=algorithm)
 
 
 @pytest.mark.parametrize("theiler", [1, 7, 50])
@@ -88,6 +90,7 @@ def test_theiler_window(rng, theiler, d):
     x, y, z = np.split(gaussian(rng, 160, 3 * d).cumsum(axis=0), 3, axis=1)
     for options in ({}, {"algorithm": 2}, {"given": z}, {"norm": "euclidean"}, {"k": 59}):
         assert_matches_oracle(x, y, theiler=theiler, **options)
+    assert_matches_oracle(x, y, theiler=theiler, given=z, algorithm=2)
     assert_matches_oracle(x, classes(rng.random(160), 3), theiler=theiler)
 
 
@@ -96,6 +99,7 @@ def test_wide_theiler_windows(rng, theiler):
     x, y, z, other = gaussian(rng, 800, 4).cumsum(axis=0).T
     assert_matches_oracle(x, y, theiler=theiler, algorithm=2)
     assert_matches_oracle(x, y, given=np.c_[z, other], theiler=theiler)
+    assert_matches_oracle(x, y, given=z, theiler=theiler, algorithm=2)
     assert_matches_oracle(x, y, given={"z": z, "a": classes(rng.random(800), 2)}, theiler=theiler)
     assert_matches_oracle(x, classes(rng.random(800), 3), theiler=theiler)
     assert_matches_oracle(x, y, given=classes(rng.random(800), 3), theiler=theiler)
@@ -138,6 +142,7 @@ def test_labels_and_numbers_mix_in_every_argument(rng, norm):
             assert_matches_oracle(x, y, norm=norm, algorithm=2)
             for z in kinds():
                 assert_matches_oracle(x, y, given=z, norm=norm)
+                assert_matches_oracle(x, y, given=z, norm=norm, algorithm=2)
 
 
 @every_scale

@@ -228,7 +228,6 @@ def test_a_constant_target_chooses_nothing():
         ({"method": "MRMR"}, ValueError, "method must be .* not 'MRMR'"),
         ({"alpha": 1}, ValueError, "alpha must be between 0 and 1, not 1"),
         ({"rng": "seed"}, TypeError, "rng must be"),
-        ({"algorithm": 2}, ValueError, "algorithm=2 is not available with conditions"),
         ({"k": 800}, ValueError, "k=800 needs more than 800 rows"),
         ({"neighbours": 3}, TypeError, "unexpected keyword argument 'neighbours'"),
     ],

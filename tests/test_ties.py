@@ -33,7 +33,7 @@ def assert_mean_is(truth, scores, allowance=0.005):
 @pytest.mark.parametrize("kind", ["binary", "zero-inflated", "first rounded", "rounded to 0.1"])
 def test_rows_with_k_copies_follow_the_counting_formula(rng, kind, options, scale):
     X = TIED[kind](rng, 100, 3)[rng.integers(0, 100, 300)]
-    for width in (2, 3) if "algorithm" not in options else (2,):
+    for width in (2, 3):
         x, y, z = np.split(X[:, :width], [1, 2], axis=1)
         given = z if z.size else None
         joint = oracle.distances(X[:, :width], theiler=options.get("theiler", 0))

@@ -159,7 +159,6 @@ def test_pandas_input_gives_a_series_and_an_unusable_lag_gives_nan(rng):
         (ksgmi.transfer_entropy, {"lag": 0}, ValueError, "lag must be at least 1, not 0"),
         (ksgmi.transfer_entropy, {"history": 0}, ValueError, "history must be at least 1, not 0"),
         (ksgmi.transfer_entropy, {"history": 48}, ValueError, "history=48 .* source has 50"),
-        (ksgmi.transfer_entropy, {"algorithm": 2}, ValueError, "not available with a condition"),
     ],
 )
 def test_refusals(function, options, error, message, rng):

@@ -262,8 +262,6 @@ def read(settings: Settings, groups: Any = None, **data: Any) -> Dataset:
     """Read the arguments of a call, in order. `given` can be None or empty."""
     if _input.has_no_columns(data.get("given")):
         data.pop("given", None)
-    elif settings.algorithm == 2:
-        raise ValueError("algorithm=2 is not available with given; use algorithm=1")
     if groups is not None:
         data["groups"] = _input.categorical(groups)
     arguments = tuple(_input.read(**data))

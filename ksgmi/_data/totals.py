@@ -49,7 +49,7 @@ TOLERANCE = 5e-6
 def with_shared_total(dataset: Dataset) -> Dataset:
     """A dataset, not yet screened, given the total that its columns were divided by, if any."""
     settings = dataset.settings
-    if settings.duplicates == "keep" or settings.algorithm == 2 or dataset.further is not None:
+    if settings.duplicates == "keep" or dataset.further is not None:
         return dataset
     columns, sample = _columns_with_equal_values(dataset)
     inverse = _inverse_for(sample) if columns else None

@@ -174,11 +174,6 @@ def select(
     """A selection from a dataset that is not yet screened, and every feature's score alone."""
     method = check_choice("method", method, "cmi", *CRITERIA)
     alpha, generator, settings = check_fraction("alpha", alpha), parse_rng(rng), dataset.settings
-    if settings.algorithm == 2 and method not in ("mi", "mrmr"):
-        raise ValueError(
-            f"algorithm=2 is not available with conditions, which method={method!r} needs; "
-            "use algorithm=1"
-        )
     if dataset.spans["given"] and count and method != "cmi":
         raise ValueError(f"given needs method='cmi' or n='auto', but has method={method!r}")
     if method == "cmi" or not count:  # the others take no condition

@@ -270,10 +270,6 @@ class _Transfer:
         source_delay: int,
         lag: int,
     ) -> None:
-        if recording.dataset.settings.algorithm == 2:
-            raise ValueError(
-                "algorithm=2 is not available with a condition; transfer entropy needs 1"
-            )
         self._recording, self._is_auto = recording, history == "auto"
         self._source, self._target, self._given = map(
             recording.series, ("source", "target", "given")

@@ -13,7 +13,7 @@ cdef struct Search:
     const Space* space
     const int32_t* n_neighbours
     double* radii
-    double* extents  # for algorithm 2, n for each variable; otherwise NULL
+    double* extents  # for algorithm 2, n for each of `count_variables`; otherwise NULL
     Forest forest
 
 
@@ -234,7 +234,7 @@ cdef void find_extents(
     """For each variable, the distance to the farthest of the neighbours within the joint radius."""
     cdef const Points* points = &search.forest.points
     cdef const Column** numbers = search.space.numbers
-    cdef Py_ssize_t n = search.sample.n, n_variables = search.sample.n_variables
+    cdef Py_ssize_t n = search.sample.n, n_variables = count_variables(search.space)
     cdef Reals* extents = <Reals*>allocate(&worker.scratch, n_variables, sizeof(Reals))
     cdef double window = search.sample.parameters.theiler
     cdef Reals[BATCH] joint, partial

@@ -6,7 +6,11 @@
 # Without a condition n_z is the number of rows. This is Kraskov, Stögbauer and Grassberger (2004),
 # Frenzel and Pompe (2007) and, when one variable is a label, Ross (2014).
 #
-# Uses: numbers, arena, workers, scaling, partition, space, sample, radii, counts.
+# Algorithm 2 shrinks a row's ball to the smallest rectangle that holds its neighbours, with a side
+# for each variable that has numbers, z too. It counts the boundary and not the row itself, and in a
+# space of s sides each psi(n) becomes psi(n) - (s - 1) / n.
+#
+# Uses: numbers, arena, workers, scaling, partition, space, sample, radii, counts, rectangles.
 
 cdef enum Role:
     SEARCHED
@@ -86,17 +90,31 @@ cdef void compute_terms(Terms* terms, const Sample* sample, Worker* worker) noex
             terms.joint.numbers[dim].variable != terms.joint.numbers[dim - 1].variable
         )
     if sample.parameters.algorithm == 2 and n_measured > 1:
-        terms.extents = new_reals(arena, sample.n_variables * n)
-        for row in range(n):
-            if terms.roles[row] == SEARCHED:
-                terms.values[row] -= (n_measured - 1) * ONE // terms.n_neighbours[row]
-    search_terms(terms, worker)
+        search_rectangles(terms, n_measured, worker)
+    else:
+        search_terms(terms, worker)
 
     for variable in range(sample.n_variables):
         add_counts(terms, variable, -1, worker)
     add_counts(terms, sample.n_variables, sample.n_variables - 1, worker)
     if terms.n_alone and not failed(arena):
         score_lone_rows(terms, worker)
+
+
+cdef void search_rectangles(Terms* terms, Py_ssize_t n_sides, Worker* worker) noexcept nogil:
+    """As `search_terms`, and find each row's extents, widened to take in the boundary."""
+    cdef Py_ssize_t n = terms.sample.n, n_variables = count_variables(&terms.joint), row, variable
+    cdef double* extent
+    terms.extents = new_reals(&worker.scratch, n_variables * n)
+    search_terms(terms, worker)
+    if failed(&worker.scratch):
+        return
+    for row in range(n):
+        if terms.roles[row] == SEARCHED:
+            terms.values[row] -= (n_sides - 1) * ONE // terms.n_neighbours[row]
+        for variable in range(n_variables):
+            extent = terms.extents + variable * n + row
+            extent[0] = step_by(extent[0], 1) if terms.roles[row] == SEARCHED else -FAR
 
 
 cdef bint has_labels_outside_condition(const Sample* sample) noexcept nogil:
@@ -150,7 +168,6 @@ cdef void add_counts(
     cdef Py_ssize_t n = sample.n, row
     cdef int64_t* values = terms.values
     cdef int32_t* counts = terms.counts
-    cdef double* radii = terms.radii
     cdef int64_t constant = weight * psi(n)
     if failed(&worker.scratch):
         return
@@ -162,19 +179,32 @@ cdef void add_counts(
     if terms.n_copied or not space.n_numbers:
         count_equal(sample, &space, counts, worker)
     if terms.n_searched and space.n_numbers and terms.extents:
-        # Algorithm 2 counts the boundary, and not the row itself.
-        radii = terms.extents + variable * n
-        for row in range(n):
-            radii[row] = step_by(radii[row], 1) if terms.roles[row] == SEARCHED else -FAR
-        count_within(&space, radii, counts, worker)
-        for row in range(n):
-            counts[row] -= terms.roles[row] == SEARCHED
+        count_within_extents(terms, &space, weight, worker)
     elif terms.n_searched and space.n_numbers:
-        count_within(&space, radii, counts, worker)
+        count_within(&space, terms.radii, counts, worker)
     if not failed(&worker.scratch):
         for row in range(n):
             values[row] += weight * psi(counts[row])
     worker.scratch.top = mark
+
+
+cdef void count_within_extents(
+    Terms* terms, const Space* space, int64_t weight, Worker* worker
+) noexcept nogil:
+    """Count for algorithm 2, and add weight * -1 / count to each term in a space of two sides."""
+    cdef Py_ssize_t n = space.n_rows, row
+    cdef const double* first = terms.extents + space.numbers[0].variable * n
+    cdef const double* last = terms.extents + space.numbers[space.n_numbers - 1].variable * n
+    if first == last:
+        count_within(space, first, terms.counts, worker)
+        for row in range(n):
+            terms.counts[row] -= terms.roles[row] == SEARCHED
+        return
+    count_in_rectangles(space, first, last, terms.counts, worker)
+    if not failed(&worker.scratch):
+        for row in range(n):
+            if terms.roles[row] == SEARCHED:
+                terms.values[row] -= weight * (ONE // terms.counts[row])
 
 
 cdef void score_lone_rows(Terms* terms, Worker* worker) noexcept nogil:

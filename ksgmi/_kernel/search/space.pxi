@@ -19,3 +19,8 @@ cdef bint needs_squares(const Space* space) noexcept nogil:
         if space.euclidean and space.numbers[dim].variable == space.numbers[dim - 1].variable:
             return True
     return False
+
+
+cdef inline Py_ssize_t count_variables(const Space* space) noexcept nogil:
+    """Up to the last that has numbers here, which may be the condition."""
+    return space.numbers[space.n_numbers - 1].variable + 1
