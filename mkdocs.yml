@@ -12,6 +12,7 @@ nav:
       - Select features: docs/selection.md
       - Time series: docs/time-series.md
       - Networks: docs/networks.md
+      - Interactions: docs/interactions.md
       - scikit-learn: docs/sklearn.md
       - Plots: docs/plots.md
       - Large jobs: docs/scale.md

@@ -26,6 +26,12 @@ from ._inference import (
 from ._input import categorical
 from ._measures.batch import mutual_info_matrix, mutual_info_pairs, mutual_info_scores
 from ._measures.entropy import entropy
+from ._measures.interactions import (
+    PartialInformation,
+    interaction_matrix,
+    o_information,
+    partial_information,
+)
 from ._measures.single import local_mutual_info, mutual_info, to_correlation, total_correlation
 from ._measures.top_pairs import TopPairs, top_pairs
 from ._selection import FeatureSelection, select_features
@@ -44,6 +50,7 @@ __all__ = [
     "KStability",
     "Options",
     "PairRanking",
+    "PartialInformation",
     "TopPairs",
     "TransferEntropyNetwork",
     "__version__",
@@ -52,6 +59,7 @@ __all__ = [
     "confidence_interval",
     "entropy",
     "independence_test",
+    "interaction_matrix",
     "k_stability",
     "lagged_mutual_info",
     "lagged_scores",
@@ -62,6 +70,8 @@ __all__ = [
     "mutual_info_matrix",
     "mutual_info_pairs",
     "mutual_info_scores",
+    "o_information",
+    "partial_information",
     "rank_features",
     "rank_pairs",
     "select_features",

@@ -18,8 +18,10 @@ except ModuleNotFoundError as error:
 
 from ._base.options import check_integer
 from ._data.results import TableReport
+from ._drawing.heat import draw_interactions, draw_scores
 from ._drawing.layout import (
     ROW_INCHES,
+    SCORE_LABEL,
     axes_for_rows,
     legend_above,
     margin,
@@ -37,13 +39,10 @@ if TYPE_CHECKING:
 
 __all__ = ["k_stability", "lags", "matrix", "network", "ranking", "selection"]
 
-SCORE_LABEL = "mutual information"
 MUTED = "0.72"
 FALSE_DISCOVERY_RATE = 0.05
 # Ordering the leaves of a cluster tree at their best takes cubic time.
 MOST_OPTIMALLY_ORDERED = 500
-# A score is off the colour scale if it is so many times the next, and as high as a near-copy's.
-OUTLYING, NEAR_COPY = 2, 2.0
 
 
 def ranking(
@@ -142,7 +141,12 @@ def selection(
 
 
 def matrix(
-    scores: Any, *, names: Sequence[Any] | None = None, cluster: bool = True, ax: Axes | None = None
+    scores: Any,
+    *,
+    names: Sequence[Any] | None = None,
+    cluster: bool = True,
+    diverging: bool | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a matrix of scores as a heat map, with dependent columns side by side.
 
@@ -152,11 +156,13 @@ def matrix(
     Parameters
     ----------
     scores : DataFrame or array of shape (p, p) or (p, q)
-        From `mutual_info_matrix`.
+        From `mutual_info_matrix` or `interaction_matrix`.
     names : sequence, optional
         The names of a square matrix's columns, if `scores` does not hold them.
     cluster : bool, default True
         Order rows and columns by average-linkage clustering.
+    diverging : bool, optional
+        Red above 0 and blue below. By default if the diagonal is NaN, as that of interactions is.
     ax : matplotlib.axes.Axes, optional
 
     Examples
@@ -175,11 +181,13 @@ def matrix(
             raise ValueError(f"names has {len(names)} entries, but scores has shape {values.shape}")
         row_names = column_names = np.fromiter(names, dtype=object)
     is_symmetric = np.array_equal(values, values.T, equal_nan=True)
+    if diverging is None:
+        diverging = is_symmetric and bool(np.isnan(values.diagonal()).all())
     if is_symmetric:
         np.fill_diagonal(values, np.nan)
 
     rows, columns = np.arange(n_rows), np.arange(n_columns)
-    strengths = np.fmax(values, 0)
+    strengths = np.fmax(abs(values) if diverging else values, 0)
     if cluster and is_symmetric:
         rows = columns = _leaf_order(np.exp(-strengths[np.triu_indices(n_rows, 1)]), n_rows)
     elif cluster:
@@ -188,18 +196,7 @@ def matrix(
     if ax is None:
         height, width = np.clip(ROW_INCHES * np.array(values.shape), 3, 10)
         ax = new_axes(width + margin(row_names) + 1.2, height + margin(column_names) + 0.3)
-    top = _top_of_scale(values)
-    image = ax.imshow(
-        values[np.ix_(rows, columns)], vmin=0, vmax=top, aspect="auto", interpolation="nearest"
-    )
-    ax.figure.colorbar(
-        image,
-        ax=ax,
-        label=SCORE_LABEL,
-        fraction=0.05,
-        aspect=30,
-        extend="neither" if top is None else "max",
-    )
+    (draw_interactions if diverging else draw_scores)(ax, values[np.ix_(rows, columns)])
     name_ticks(ax, "y", row_names[rows])
     name_ticks(ax, "x", column_names[columns])
     ax.tick_params(axis="x", labelrotation=90)
@@ -381,14 +378,6 @@ def _best(scores: NDArray[np.float64], top: int | None) -> NDArray[np.intp]:
 
 def _share_shown(n_shown: int, total: int) -> str:
     return f" (best {n_shown} of {total:,} features)" if n_shown < total else ""
-
-
-def _top_of_scale(values: NDArray[np.float64]) -> float | None:
-    """The score below a jump to the highest few, such as that of two ID columns; else None."""
-    scores = np.unique(values[np.isfinite(values)])[::-1]
-    few = scores[: max(len(scores) // 10, min(len(scores) // 3, 3)) + 1]
-    (jumps,) = np.nonzero((few[:-1] > OUTLYING * few[1:]) & (few[:-1] > NEAR_COPY) & (few[1:] > 0))
-    return float(few[jumps[-1] + 1]) if len(jumps) else None
 
 
 def _leaf_order(data: NDArray[np.float64], count: int) -> NDArray[Any]:

@@ -163,3 +163,11 @@ def test_a_pair_of_identifiers_does_not_wash_out_the_colours(rng):
     matrix = ksgmi.mutual_info_matrix(np.c_[X, np.arange(500), np.arange(500) + 1000])
     _, top = ksgmi.plot.matrix(matrix).images[0].get_clim()
     assert top == np.triu(matrix[:6], 1).max()
+
+
+def test_interactions_get_a_scale_that_is_centred_on_zero(rng):
+    X = rng.normal(size=(300, 4))
+    matrix = ksgmi.interaction_matrix(X, X[:, 0] * X[:, 1])
+    reach = np.nanmax(abs(matrix))
+    assert ksgmi.plot.matrix(matrix).images[0].get_clim() == (-reach, reach)
+    assert ksgmi.plot.matrix(matrix, diverging=False).images[0].get_clim()[0] == 0

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+SCORE_LABEL = "mutual information"
 LONGEST_NAME = 36
 ROW_INCHES = 0.22
 # Names are left out where they would have to be smaller than this many points.

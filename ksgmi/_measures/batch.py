@@ -154,7 +154,7 @@ def mutual_info_matrix(
     dataset = read(settings, **tables, given=given, groups=groups)
     first = dataset.spans["X"]
     second = dataset.spans.get("Y", first)
-    matrix = _result_matrix((len(first), len(second)), out, (X, Y, given))
+    matrix = result_matrix((len(first), len(second)), out, (X, Y, given))
     dataset = screen(dataset)
     jobs, n_pairs = tile_jobs(dataset, first, second), matrix.size
 
@@ -182,7 +182,7 @@ def mutual_info_matrix(
     return pd.DataFrame(matrix, index=index, columns=names, copy=False)
 
 
-def _result_matrix(
+def result_matrix(
     shape: tuple[int, int], out: NDArray[np.floating[Any]] | None, inputs: Iterable[Any]
 ) -> NDArray[np.floating[Any]]:
     if out is None:

@@ -141,7 +141,7 @@ def local_mutual_info(
     dataset = screen(read(parse_options(locals()), x=x, y=y, given=given, groups=groups))
     terms = np.full(dataset.n_rows, np.nan)
     if (units := dataset.units_of()) is None:
-        _or_refuse(_estimate_draw(dataset, terms), dataset)
+        or_refuse(_estimate_draw(dataset, terms), dataset)
     else:
         by_unit = np.full(units.draws.shape, np.nan)
         for draw, rows, values in zip(dataset.draws(units), units.draws, by_unit, strict=True):
@@ -177,7 +177,7 @@ def _plain_pair(x: Any, y: Any, settings: Settings) -> Table | None:
 
 def estimate_xy(dataset: Dataset) -> float:
     """I(x; y | given) in nats, or an error that says why there is none."""
-    return _or_refuse(dataset.average(_estimate_draw), dataset)
+    return or_refuse(dataset.average(_estimate_draw), dataset)
 
 
 def _estimate_draw(dataset: Dataset, terms: Floats | None = None) -> float:
@@ -206,7 +206,7 @@ def _from_neighbours(dataset: Dataset, widths: Sequence[int], terms: Floats | No
     return table.estimate(widths, settings, settings.threads, terms)[0]
 
 
-def _or_refuse(nats: float, dataset: Dataset) -> float:
+def or_refuse(nats: float, dataset: Dataset) -> float:
     if math.isnan(nats):
         refuse(dataset)
     return nats
@@ -245,13 +245,22 @@ def total_correlation(
     >>> round(ksgmi.total_correlation(X), 1)  # the truth is ln(2) / 2 = 0.35
     0.3
     """
-    dataset = read(parse_options(locals()), X=X, groups=groups)
+    dataset = read_columns(parse_options(locals()), "total_correlation", X=X, groups=groups)
+    return dataset.settings.in_base(total_correlation_of(screen(dataset)))
+
+
+def read_columns(settings: Settings, function: str, **data: Any) -> Dataset:
+    """Read a table in which each column is a variable."""
+    dataset = read(settings, **data)
     if dataset.further is not None:
-        raise ValueError("X holds vector variables; total_correlation takes a table (n, m)")
+        raise ValueError(f"X holds vector variables; {function} takes a table (n, m)")
     if dataset.n_columns > MOST_VARIABLES:
         raise ValueError(f"X has {dataset.n_columns:,} columns; the limit is {MOST_VARIABLES:,}")
-    dataset = screen(dataset)
-    return dataset.settings.in_base(_or_refuse(dataset.average(_total_correlation), dataset))
+    return dataset
+
+
+def total_correlation_of(dataset: Dataset) -> float:
+    return or_refuse(dataset.average(_total_correlation), dataset)
 
 
 def _total_correlation(dataset: Dataset) -> float:
