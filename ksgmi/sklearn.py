@@ -61,6 +61,7 @@ def mutual_info_regression(
     random_state: Any = None,
     n_jobs: int | None = None,
     scale: Scale = "normal",
+    sample_weight: Any = None,
 ) -> NDArray[np.float64]:
     """Score each feature against a numeric target, as scikit-learn's function of this name does.
 
@@ -81,6 +82,8 @@ def mutual_info_regression(
     scale : {"normal", "standard", None}, default "normal"
         See `ksgmi.Options`. "standard" reproduces scikit-learn, so it also keeps repeated rows,
         takes sparse features for labels, and scores labels against labels by their frequencies.
+    sample_weight : array-like of shape (n_samples,), optional
+        `weights` in `ksgmi.Options`.
 
     Returns
     -------
@@ -97,7 +100,7 @@ def mutual_info_regression(
     2
     """
     _check_unused(copy, random_state)
-    return _scores(X, _by_position(y), discrete_features, n_neighbors, n_jobs, scale)
+    return _scores(X, _by_position(y), discrete_features, n_neighbors, n_jobs, scale, sample_weight)
 
 
 @entry_point
@@ -111,6 +114,7 @@ def mutual_info_classif(
     random_state: Any = None,
     n_jobs: int | None = None,
     scale: Scale = "normal",
+    sample_weight: Any = None,
 ) -> NDArray[np.float64]:
     """Score each feature against class labels, as scikit-learn's function of this name does.
 
@@ -131,7 +135,7 @@ def mutual_info_classif(
             "Unknown label type: continuous. y holds fractions, not classes; "
             "use mutual_info_regression"
         )
-    return _scores(X, categorical(y), discrete_features, n_neighbors, n_jobs, scale)
+    return _scores(X, categorical(y), discrete_features, n_neighbors, n_jobs, scale, sample_weight)
 
 
 class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -178,8 +182,8 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     array([1, 3])
     """
 
-    # Groups that are routed to a splitter come here only after set_fit_request(groups=True).
-    __metadata_request__fit: ClassVar = {"groups": False}
+    # What is routed to a splitter or to another step comes here only after set_fit_request.
+    __metadata_request__fit: ClassVar = {"groups": False, "sample_weight": False}
 
     def __init__(
         self,
@@ -213,11 +217,11 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     @entry_point
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Choose among the columns of X, which may hold labels and missing values.
 
-        `groups` names each row's subject or other unit, as in `ksgmi.Options`. With metadata
-        routing on, ask for it with `set_fit_request(groups=True)`.
+        `groups` and `sample_weight` are `groups` and `weights` in `ksgmi.Options`. With metadata
+        routing on, ask for them with `set_fit_request(groups=True, sample_weight=True)`.
         """
         fewest = check_integer("min_features_to_select", self.min_features_to_select, 0)
         settings = _settings(
@@ -236,13 +240,15 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validation.validate_data(self, X, _by_position(y), skip_check_array=True)
         count = _count(self.n_features_to_select, self.n_features_in_)
         X = _mark_discrete(X, self.discrete_features)
-        dataset = read_features(settings, X, y, groups=_by_position(groups))
+        dataset = read_features(
+            settings, X, y, groups=_by_position(groups), weights=_by_position(sample_weight)
+        )
         if holds_classes(dataset) if discrete == "auto" else discrete:
             dataset = with_classes(dataset)
         self.selection_, scores = select(
             dataset, count, self.method, self.alpha, self.null, self.random_state, fewest
         )
-        self.scores_ = np.zeros(self.n_features_in_)  # 0 for the columns that y or groups names
+        self.scores_ = np.zeros(self.n_features_in_)  # 0 for the columns that an argument names
         features = positions_of(dataset.arguments[0], np.arange(len(scores)))
         self.scores_[features] = np.fmax(scores, 0.0)
         return self
@@ -283,6 +289,7 @@ def _scores(
     n_neighbors: Neighbours,
     n_jobs: int | None,
     scale: Scale,
+    sample_weight: Any,
 ) -> NDArray[np.float64]:
     reproduces = scale == "standard"
     settings = _settings(
@@ -297,10 +304,10 @@ def _scores(
         # No row can have more neighbours than the rest of its class, so fewer rows are no error.
         settings = settings._replace(k=min(settings.k, max(_shape(X)[0] - 1, 1)))
     X = _mark_discrete(X, discrete_features, by_default=reproduces and issparse(X))
-    dataset = read_features(settings, X, y)
+    dataset = read_features(settings, X, y, weights=_by_position(sample_weight))
     dataset = screen(dataset, reuse=False)
     features, target = dataset.arguments
-    if reproduces and target.labels and target.n_columns == 1:
+    if reproduces and not dataset.units and target.labels and target.n_columns == 1:
         scores: NDArray[np.float64] = np.full(features.n_columns, np.nan)
         for columns in dataset.split(sorted(features.labels)):
             scores[columns] = _plug_in_scores(dataset.table([*columns, features.n_columns]))
@@ -358,7 +365,7 @@ def _mark_discrete(X: Any, discrete_features: Any, by_default: bool = False) -> 
 
 
 def _by_position(y: Any) -> Any:
-    """The target without a pandas index, which ksgmi would align with that of X."""
+    """A column without a pandas index, which ksgmi would align with that of X."""
     if is_instance(y, "pandas", "Series"):
         return y.to_numpy() if isinstance(y.dtype, np.dtype) else y.array
     return y.to_numpy() if is_instance(y, "pandas", "DataFrame") else y

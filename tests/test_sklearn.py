@@ -43,7 +43,7 @@ def test_signature_extends_the_original(score, y):
             (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
         ]
 
-    assert parameters(score)[:-1] == parameters(original(score))
+    assert parameters(score)[:-2] == parameters(original(score))
 
 
 @both
@@ -134,8 +134,17 @@ def test_bad_arguments(arguments, message):
         mutual_info_classif(**{"X": X, "y": CLASSES} | arguments)
 
 
+NOT_FREQUENCIES = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "repeated rows are copies, not weights"
+    for kind in ("dense", "sparse")
+}
+
+
 @pytest.mark.filterwarnings("ignore:No features were selected", "ignore::ksgmi.DataWarning")
-@parametrize_with_checks([MutualInfoSelector(), MutualInfoSelector(1, method="mrmr")])
+@parametrize_with_checks(
+    [MutualInfoSelector(), MutualInfoSelector(1, method="mrmr")],
+    expected_failed_checks=lambda _: NOT_FREQUENCIES,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -184,6 +193,30 @@ def test_groups_are_routed_to_the_selector_only_on_request():
     assert validate(MutualInfoSelector(1))["test_score"].min() > 0.7
     with pytest.raises(ValueError, match="groups names 2"):
         validate(MutualInfoSelector(1).set_fit_request(groups=True))
+
+
+@config_context(enable_metadata_routing=True)
+def test_weights_are_routed_to_the_selector_only_on_request():
+    weights = np.where(np.arange(500) < 150, 1, 0.01)
+    y = np.where(weights == 1, X[:, 0], X[:, 1])
+
+    def chosen(selector):
+        pipeline = make_pipeline(selector, Ridge().set_fit_request(sample_weight=True))
+        return pipeline.fit(X, y, sample_weight=weights)[0].get_support(indices=True).tolist()
+
+    assert chosen(MutualInfoSelector(1)) == [1]
+    assert chosen(MutualInfoSelector(1).set_fit_request(sample_weight=True)) == [0]
+
+
+@pytest.mark.parametrize("scale", ["normal", "standard"])
+def test_scores_take_sample_weight_by_position(scale):
+    weights = pd.Series(np.linspace(1, 4, 500), index=np.arange(500)[::-1])
+    options = {"weights": weights.to_numpy(), "scale": scale}
+    for score, y in (mutual_info_regression, NUMBERS), (mutual_info_classif, NUMBERS > 0):
+        assert_array_equal(
+            score(pd.DataFrame(X), y, sample_weight=weights, scale=scale),
+            ksgmi.mutual_info_scores(X, y, **options).clip(0),
+        )
 
 
 def test_grid_search_on_two_processes():

@@ -223,9 +223,39 @@ def time_series(count: int) -> Table:
     return table
 
 
+def weighted(count: int) -> Table:
+    chances: dict[str, Callable[[Generator, Array, Array], Array]] = {
+        "lognormal, σ = 0.5": lambda rng, x, y: rng.lognormal(0, 0.5, len(x)),
+        "lognormal, σ = 1": lambda rng, x, y: rng.lognormal(0, 1, len(x)),
+        "6 to 1, by x + y": lambda rng, x, y: np.where(x + y > 0, 6, 1),
+        "6 to 1, by x y": lambda rng, x, y: np.where(x * y > 0, 6, 1),
+        "6 to 1, in the tails": lambda rng, x, y: np.where(np.maximum(x**2, y**2) > 1.7, 1, 6),
+    }
+
+    def trial(chance: Callable[..., Array], correlation: float, rng: Generator) -> list[float]:
+        x, y = gaussian(rng, correlation, 20 * N_ROWS)
+        odds = chance(rng, x, y)
+        rows = rng.choice(len(x), N_ROWS, replace=False, p=odds / odds.sum())
+        x, y, w = x[rows], y[rows], 1 / odds[rows]
+        test = ksgmi.independence_test(x, y, weights=w, permutations=PERMUTATIONS, rng=rng)
+        products = w * (x - np.average(x, weights=w)) * (y - np.average(y, weights=w))
+        return [test.pvalue <= LEVEL, products.sum() ** 2 > 3.84 * (products @ products)]
+
+    table = Table(
+        f"`independence_test` with weights, on {count} samples of {N_ROWS} rows. Power is for a "
+        "correlation of 0.2, beside that of a weighted test for a line alone:"
+    )
+    for name, chance in chances.items():
+        level, _ = repeat(partial(trial, chance, 0), count).mean(axis=0)
+        power, linear = repeat(partial(trial, chance, 0.2), count).mean(axis=0)
+        row = {"weights": name, "rejected if independent": between(0, 0.07, level)}
+        table.add(row | {"power": percent(power), "linear test": percent(linear)})
+    return table
+
+
 def run(effort: Effort) -> Iterator[Table]:
     """A quick run has too few repetitions for its rates to be held to the targets."""
     count = 25 if effort.quick else 500
     yield compare_power(count // 5)
-    for measure in (tests, rankings, intervals, time_series):
+    for measure in (tests, rankings, intervals, weighted, time_series):
         yield measure(count)

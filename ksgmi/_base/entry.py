@@ -27,9 +27,15 @@ def entry_point[**Parameters, Result](
     The notes made during a call become one `DataWarning`. A line `{options}` in the docstring
     becomes the description of each shared option that the docstring does not describe itself.
     """
+    is_of_series = function.__module__.startswith("ksgmi._series")
 
     @wraps(function)
     def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        if is_of_series and "weights" in keywords:
+            raise TypeError(
+                f"{function.__name__} takes no weights, as the steps of a time series cannot be "
+                "resampled one by one. To leave some out, make them NaN"
+            )
         with Notes():
             return function(*arguments, **keywords)
 

@@ -30,6 +30,9 @@ class Options(TypedDict, total=False):
     groups : array-like of shape (n,), or column names, optional
         Each row's subject, customer or other unit. Estimates take one row per unit at random, and
         are averaged over a few such draws. A row without a label is a unit by itself.
+    weights : array-like of shape (n,), or a column name, optional
+        Survey or importance weights, for the information in the reweighted population. Their scale
+        does not matter, and a zero drops the row. Functions of time series take none.
     k : int or "auto"
         The number of neighbours, with 1 <= k < n. Larger values trade noise for bias. "auto"
         combines estimates at several resolutions, and finds far weaker dependence.
@@ -54,6 +57,7 @@ class Options(TypedDict, total=False):
     """
 
     groups: Any
+    weights: Any
     k: Neighbours
     algorithm: Algorithm
     scale: Scale

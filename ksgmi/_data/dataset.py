@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input
-from .._base.arrays import Levels, Rows, Tasks
+from .._base.arrays import Floats, Levels, Rows, Tasks
 from .._base.backend import core
 from .._base.messages import note_about
 from .._base.options import Settings
 from .._input import Columns
 from .missing_codes import note_missing_codes
 from .units import Units, mean_of_draws, named_units
+from .weights import WeightedUnits, read_weights
 
 if TYPE_CHECKING:
     from .._core import Table
@@ -77,6 +78,8 @@ class Dataset(NamedTuple):
     """The columns whose gaps are left out even under nan_policy="category"."""
     further: Tasks | None = None
     """If there are vector variables, where each column's further ones start, and how many."""
+    weights: Floats | None = None
+    """Of the rows in use, until screening hands them to the units."""
     prepared: Prepared | None = None  # the last field
 
     @property
@@ -101,6 +104,11 @@ class Dataset(NamedTuple):
     @property
     def is_sparse(self) -> bool:
         return any(each.sparse for each in self.arguments)
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether some rows belong together. Weights alone make each row a unit."""
+        return any(each.count < self.n_rows for each in self.units)
 
     @property
     def row_index(self) -> Any:
@@ -151,7 +159,8 @@ class Dataset(NamedTuple):
             prepared = prepared._replace(table=prepared.table.take(kept, self.settings.threads))
         units = tuple(each.among(kept) for each in self.units)
         rows = kept if self.rows is None else self.rows[kept]
-        return self._replace(rows=rows, units=units, prepared=prepared)
+        weights = None if self.weights is None else self.weights[kept]
+        return self._replace(rows=rows, units=units, weights=weights, prepared=prepared)
 
     def units_of(self, columns: Ascending | None = None) -> Units | None:
         """The units that an estimate on some columns, or all, must respect."""
@@ -162,6 +171,13 @@ class Dataset(NamedTuple):
         """Datasets of independent rows, one per unit. An estimate is its mean over them."""
         plain = self._replace(units=()) if self.units else self
         return iter([plain]) if units is None else map(plain.with_rows, units.draws)
+
+    @property
+    def population(self) -> Rows:
+        """All the rows in order; under weights, each as often as it is drawn."""
+        if self.units and isinstance(finest := self.units[-1], WeightedUnits):
+            return np.sort(finest.draws, axis=None)
+        return np.arange(self.n_rows)
 
     def average(self, estimate: Callable[[Dataset], float]) -> float:
         """An estimate on all the columns, as its mean over draws if units touch any."""
@@ -258,13 +274,17 @@ class Dataset(NamedTuple):
             )
 
 
-def read(settings: Settings, groups: Any = None, **data: Any) -> Dataset:
+def read(settings: Settings, groups: Any = None, weights: Any = None, **data: Any) -> Dataset:
     """Read the arguments of a call, in order. `given` can be None or empty."""
     if _input.has_no_columns(data.get("given")):
         data.pop("given", None)
     if groups is not None:
         data["groups"] = _input.categorical(groups)
+    if weights is not None:
+        data["weights"] = weights
     arguments = tuple(_input.read(**data))
+    if weights is not None:
+        arguments, weights = arguments[:-1], read_weights(arguments[-1])
     if groups is not None:
         arguments, names = arguments[:-1], arguments[-1]
     spans, end = {}, 0
@@ -275,7 +295,8 @@ def read(settings: Settings, groups: Any = None, **data: Any) -> Dataset:
             note_about(_DOUBTFUL_LABELS, f"{columns.describe(position)} {doubt}")
     spans.setdefault("given", range(end, end))
     units = () if groups is None else (named_units(names, end),)
-    dataset = Dataset(settings, arguments, spans, units=units, further=_further(arguments, spans))
+    further = _further(arguments, spans)
+    dataset = Dataset(settings, arguments, spans, units=units, further=further, weights=weights)
     require_rows(dataset, f"{arguments[0].argument} has")
     return dataset
 
@@ -304,7 +325,10 @@ def require_rows(dataset: Dataset, subject: str) -> None:
 
 
 def first_rows(dataset: Dataset, records: Levels) -> Dataset:
-    """Only the first of the rows that share each number."""
+    """Only the first of the rows that share each number, with their mean weight."""
+    if dataset.weights is not None:
+        means = np.bincount(records, dataset.weights)[records] / np.bincount(records)[records]
+        dataset = dataset._replace(weights=means)
     dataset = dataset.with_rows(np.sort(np.unique(records, return_index=True)[1]))
     require_rows(dataset, "without its repeated rows, the data has")
     return dataset

@@ -77,7 +77,7 @@ def noting_failures(
 def _too_few_rows(dataset: Dataset) -> str:
     k, theiler = dataset.settings.k, dataset.settings.theiler
     window = f" and theiler={theiler}" if theiler else ""
-    units = " (as a key is, with one row per unit)" if dataset.units else ""
+    units = " (as a key is, with one row per unit)" if dataset.has_groups else ""
     return (
         f"too few rows are left for k={k}{window} without those that have a missing value "
         f"or are alone in their class{units}"

@@ -8,15 +8,13 @@ takes one row of each unit at random, and is averaged over a few such draws.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._base.arrays import Floats, Levels, Rows, joint_levels
 from .._input import Columns
-
-# Between these limits, the draws together hold about twice the rows of the data.
-FEWEST_DRAWS, MOST_DRAWS = 4, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +23,10 @@ class Units:
     """Each row's unit, numbered from 0 without gaps."""
     touches: NDArray[np.bool_]
     """For each column, whether the rows of a unit are alike in it for that reason."""
+
+    # Between these limits, the draws together hold about twice the rows of the data.
+    FEWEST_DRAWS: ClassVar[int] = 4
+    MOST_DRAWS: ClassVar[int] = 32
 
     @cached_property
     def sizes(self) -> Rows:
@@ -40,18 +42,37 @@ class Units:
         return np.unique(self.of_row, return_index=True)[1]
 
     @cached_property
+    def ranks(self) -> Rows:
+        """Like `of_row`, but numbered by first rows, so that the units' names do not matter."""
+        return self.first_rows.argsort().argsort()[self.of_row]
+
+    @cached_property
+    def per_draw(self) -> int:
+        """The number of rows in a draw."""
+        return self.count
+
+    @property
+    def n_draws(self) -> int:
+        if self.per_draw == (n_rows := len(self.of_row)):
+            return 1
+        return min(max(math.ceil(2 * n_rows / self.per_draw), self.FEWEST_DRAWS), self.MOST_DRAWS)
+
+    @cached_property
     def draws(self) -> Rows:
-        """Row numbers of shape (draws, units), each draw in increasing order.
+        """Row numbers of shape (n_draws, per_draw), each draw in increasing order.
 
         A unit's rows take turns in a random order. That order depends only on which rows belong
         together, and not on how the units are named.
         """
-        n_rows = len(self.of_row)
-        n_draws = min(max(math.ceil(2 * n_rows / self.count), FEWEST_DRAWS), MOST_DRAWS)
-        shuffled = np.random.default_rng(0).permutation(n_rows)
+        shuffled = np.random.default_rng(0).permutation(len(self.of_row))
         by_unit = shuffled[self.of_row[shuffled].argsort(kind="stable")]
-        turns = np.arange(1 if self.count == n_rows else n_draws)[:, None] % self.sizes
+        turns = np.arange(self.n_draws)[:, None] % self.sizes
         return np.sort(by_unit[self.sizes.cumsum() - self.sizes + turns])
+
+    def dealt(self, order: Rows, most_draws: int) -> Rows:
+        """Some draws, each with its rows in an `order` of the units' `ranks`."""
+        draws = self.draws[:most_draws]
+        return np.take_along_axis(draws, self.ranks[draws].argsort()[:, order], axis=1)
 
     def among(self, kept: NDArray[np.bool_] | Rows) -> Units:
         """The units of only some rows."""

@@ -65,6 +65,7 @@ def independence_test(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     permutations: int = 999,
     null: NullKind = "auto",
     rng: Seed = 0,
@@ -109,7 +110,9 @@ def independence_test(
     """
     settings = parse_options(locals())
     permutations, generator = check_permutations(permutations), parse_rng(rng)
-    dataset = complete_rows(screen(read(settings, x=x, y=y, given=given, groups=groups)))
+    dataset = complete_rows(
+        screen(read(settings, x=x, y=y, given=given, groups=groups, weights=weights))
+    )
     timeline, nats = Timeline(dataset, check_null(null)), estimate_xy(dataset)
     moved, fixed, condition = (dataset.spans[name] for name in ("x", "y", "given"))
     steps, rotation = timeline.steps(moved, fixed).max(), None

@@ -74,6 +74,7 @@ def confidence_interval(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     confidence_level: float = 0.95,
     null: NullKind = "auto",
     rng: Seed = 0,
@@ -122,7 +123,7 @@ def confidence_interval(
     """
     level = check_fraction("confidence_level", confidence_level)
     generator, settings = parse_rng(rng), parse_options(locals())
-    screened = screen(read(settings, x=x, y=y, given=given, groups=groups))
+    screened = screen(read(settings, x=x, y=y, given=given, groups=groups, weights=weights))
     dataset = complete_rows(screened)
     timeline = Timeline(dataset, "shift" if settings.auto_theiler else check_null(null))
     variables = dataset.spans["x"], dataset.spans["y"]

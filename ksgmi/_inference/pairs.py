@@ -92,6 +92,7 @@ def rank_pairs(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     alpha: float = 0.05,
     null: NullKind = "auto",
     rng: Seed = 0,
@@ -136,7 +137,7 @@ def rank_pairs(
     settings = parse_options(locals())
     alpha, generator = check_fraction("alpha", alpha), parse_rng(rng)
     null = check_null(null)
-    dataset = read(settings, X=X, given=given, groups=groups)
+    dataset = read(settings, X=X, given=given, groups=groups, weights=weights)
     if len(dataset.spans["X"]) < 2:
         raise ValueError("X must have at least 2 columns to form a pair, not 1")
     dataset = screen(with_shared_total(dataset))

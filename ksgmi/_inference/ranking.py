@@ -92,6 +92,7 @@ def rank_features(
     y: Any,
     *,
     groups: Any = None,
+    weights: Any = None,
     given: Any = None,
     permutations: int = 999,
     null: NullKind = "auto",
@@ -145,7 +146,9 @@ def rank_features(
     permutations, generator = check_permutations(permutations), parse_rng(rng)
     null = check_null(null)
     field = as_field(X, y)
-    dataset = read_features(settings, field.table if field else X, y, given=given, groups=groups)
+    dataset = read_features(
+        settings, field.table if field else X, y, given=given, groups=groups, weights=weights
+    )
     dataset = with_shared_total(dataset)
     dataset = with_target(
         screen(dataset, reuse=dataset.n_rows * dataset.n_columns <= MOST_KEPT_CELLS)

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from .._base.arrays import Floats, Rows, Tasks
+from .._base.options import Settings
 from .._base.progress import Progress
 from .._base.randomness import FEWEST_PERMUTATIONS
 from .._data.dataset import Dataset
 from .._data.jobs import Job, Scored, Seeds
 from .._data.units import Units, mean_of_draws
+from .._data.weights import WeightedUnits, stretched
 from .._measures.scoring import score
 from .._models.condition import Condition
 from .._models.variable import Variable, complete_rows_of
@@ -48,8 +51,7 @@ class UnitPermutation(Rearrangement):
     """The same permutation of the units, whichever of their rows a job has."""
 
     def __init__(self, units: Units) -> None:
-        # Units are numbered by their first rows, so that their names do not matter.
-        self._unit_of = units.first_rows.argsort().argsort()[units.of_row]
+        self._unit_of = units.ranks
 
     def apply(self, job: Job, keys: Seeds) -> Job:
         units = self._unit_of[job.rows]
@@ -115,7 +117,7 @@ class Rotation(Rearrangement):
 
     def apply(self, job: Job, keys: Seeds) -> Job:
         order = self._order if job.rows is None else self._order.argsort()[job.rows].argsort()
-        places = order.argsort() + keys.astype(np.intp)[:, None]
+        places = order.argsort() + keys.astype(np.intp)[:, None] * len(order) // len(self._order)
         return job._replace(source_rows=order.take(places, mode="wrap"))
 
 
@@ -188,34 +190,57 @@ class Draws:
             rearrangement = rotation
         elif has_condition and not dataset.settings.auto_k:
             rearrangement = _local_permutation(dataset, job, samples[0])
-        elif units is not None and not has_condition:
+        elif units is not None and not has_condition and not isinstance(units, WeightedUnits):
             rearrangement = UnitPermutation(units)
         size, plain = job_size(dataset, job.widths), dataset._replace(units=())
         if type(rearrangement) is not Rearrangement:
             size = min(size, MAPPED_ROWS_PER_JOB // dataset.n_rows + 2 * dataset.settings.threads)
-        return cls(
-            lambda jobs: score(plain, jobs, progress), job, rearrangement, rng, size, samples
-        )
+        parts = partial(score, plain, progress=progress), job, rearrangement, rng, size, samples
+        if not isinstance(units, WeightedUnits):
+            return cls(*parts)
+        left = units.noise_left(*dataset.table_for(job.full_tasks()), job.widths)
+        return WeightedDraws(*parts, noise_left=left, settings=dataset.settings)
 
     def __call__(self, count: int) -> tuple[Floats, Floats]:
         """The evidence and the nats of so many more draws."""
+        places, keys = self._take_turns(count)
+        evidence, nats = mean_of_draws([self._score(places, keys, rows) for rows in self._samples])
+        return evidence, nats
+
+    def _take_turns(self, count: int) -> tuple[Rows, Seeds]:
+        """The places of the tasks that are next, and a key for each."""
         turns = np.arange(self._n_drawn, self._n_drawn + count)
         self._n_drawn += count
         # Each task's turns are kept together, so that they share what is fitted for it.
-        tasks = self._job.tasks[np.sort(turns % len(self._job.tasks))]
-        keys = self.rearrangement.keys(turns, self._rng)
-        parts = [slice(start, start + self._size) for start in range(0, count, self._size)]
-        results = [
-            self._run(
-                self.rearrangement.apply(
-                    self._job._replace(tasks=tasks[part], rows=rows), keys[part]
-                )
-                for part in parts
-            )
-            for rows in self._samples
-        ]
-        evidence, nats = mean_of_draws([[each.evidence, each.nats] for each in results])
-        return evidence, nats
+        return np.sort(turns % len(self._job.tasks)), self.rearrangement.keys(turns, self._rng)
+
+    def _score(self, places: Rows, keys: Seeds, rows: Rows | None) -> Floats:
+        job = self._job._replace(tasks=self._job.tasks[places], rows=rows)
+        parts = (slice(start, start + self._size) for start in range(0, len(keys), self._size))
+        scored = self._run(self.rearrangement.apply(job.part(part), keys[part]) for part in parts)
+        return np.array([scored.evidence, scored.nats])
+
+
+class WeightedDraws(Draws):
+    """Under weights no rearrangement keeps how the samples overlap, so a draw has only one.
+
+    It is then moved towards the mean of all draws, as far as averaging the samples would move it.
+    """
+
+    def __init__(self, *parts: Any, noise_left: Floats, settings: Settings) -> None:
+        super().__init__(*parts)
+        self._noise_left, self._settings = noise_left, settings
+
+    def __call__(self, count: int) -> tuple[Floats, Floats]:
+        places, keys = self._take_turns(count)
+        shares = np.array_split(np.arange(count), min(len(self._samples), count))
+        by_sample = zip(shares, self._samples, strict=False)
+        scores = np.hstack([self._score(places[s], keys[s], rows) for s, rows in by_sample])
+        left = self._noise_left[places]
+        if self.rearrangement.name == "permute":  # the samples of a slow series are all alike
+            centre = mean_of_draws(scores.T)[:, None]
+            scores = centre + (scores - centre) * left
+        return stretched(scores[0], left, self._settings), scores[1]
 
 
 def _local_permutation(dataset: Dataset, job: Job, rows: Rows | None) -> LocalPermutation:

@@ -40,7 +40,7 @@ class Timeline:
     def __init__(self, dataset: Dataset, null: NullKind) -> None:
         self._dataset, self.is_forced = dataset, null == "shift"
         self.order: Rows | None = None
-        is_open = null == "auto" and not dataset.units
+        is_open = null == "auto" and not dataset.has_groups
         if is_open or self.is_forced:
             self.order = _order_of_dates(dataset)
         if self.is_forced and self.order is None:
@@ -104,7 +104,8 @@ class Timeline:
             replace(each, fetch=partial(fetch_rows, each.fetch, rows), n_rows=len(rows), index=None)
             for each in dataset.arguments
         )
-        return dataset._replace(arguments=arguments, rows=None, prepared=None)
+        units = tuple(each.among(order) for each in dataset.units)
+        return dataset._replace(arguments=arguments, rows=None, units=units, prepared=None)
 
     def prewhitened(self, features: Sequence[int], target: int) -> Dataset:
         """Some columns as X and another as y, less what the target's last step would predict.

@@ -116,6 +116,7 @@ def k_stability(
     ks: Iterable[int] = (3, 10),
     *,
     groups: Any = None,
+    weights: Any = None,
     null: NullKind = "auto",
     rng: Seed = 0,
     algorithm: Algorithm = 1,
@@ -154,7 +155,9 @@ def k_stability(
     """
     settings = parse_options(locals())
     ks, generator = _check_ks(ks), parse_rng(rng)
-    dataset = screen(read(settings._replace(k=ks[-1]), X=X, y=y, groups=groups), reuse=False)
+    dataset = screen(
+        read(settings._replace(k=ks[-1]), X=X, y=y, groups=groups, weights=weights), reuse=False
+    )
     jobs = list(column_jobs(dataset, dataset.spans["X"], dataset.spans["y"]))
     # The largest k fails wherever a smaller one does, so only its failures are noted.
     by_k = [score(dataset, (job._replace(k=k) for job in jobs)).nats for k in ks[:-1]]

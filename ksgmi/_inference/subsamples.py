@@ -67,7 +67,7 @@ def draw_partitions(
     In a time series the parts are consecutive stretches. A Theiler window says that it is one, and
     so do `steps` rows that are worth one.
     """
-    count = dataset.n_rows if units is None else units.count
+    count = dataset.n_rows if units is None else units.per_draw
     k, theiler = dataset.settings.k, dataset.settings.theiler
     smallest = k + max(k, SPARE_ROWS) + 2 * theiler
     if count < 2 * smallest:
@@ -83,15 +83,12 @@ def draw_partitions(
     n_parts = min(max(count // preferred, 2), precision.most_parts)
     size = count // n_parts
     n_partitions = 1 if is_series else math.ceil(precision.freedom / (n_parts - 1))
-    places = np.empty((n_partitions, n_parts, size), dtype=np.intp)
-    for partition in places:
-        order = np.arange(count) if is_series else rng.permutation(count)
-        partition[:] = order[: partition.size].reshape(partition.shape)
-    if units is None:
-        return np.sort(places)[:, :, None]
-    in_time = units.first_rows[units.of_row]
-    draws = np.array([rows[in_time[rows].argsort()] for rows in units.draws[:MOST_DRAWS]])
-    return np.sort(np.moveaxis(draws[:, places], 0, 2))
+    n_units, partitions = dataset.n_rows if units is None else units.count, []
+    for _ in range(n_partitions):
+        order = np.arange(n_units) if is_series else rng.permutation(n_units)
+        draws = order[None] if units is None else units.dealt(order, MOST_DRAWS)
+        partitions.append(draws[:, : n_parts * size].reshape(-1, n_parts, size).swapaxes(0, 1))
+    return np.sort(partitions)
 
 
 def standard_errors(dataset: Dataset, job: Job, partitions: Rows, progress: Progress) -> Errors:

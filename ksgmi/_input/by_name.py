@@ -13,7 +13,7 @@ from .imported import is_instance
 from .marking import Marked, mark
 
 # The arguments that can name columns.
-BY_NAME = ("y", "given", "groups")
+BY_NAME = ("y", "given", "groups", "weights")
 
 
 def read_named(data: Any, tables: Sequence[Columns]) -> tuple[Columns, Columns, list[int]] | None:

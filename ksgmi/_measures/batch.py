@@ -46,6 +46,7 @@ def mutual_info_scores(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -87,7 +88,9 @@ def mutual_info_scores(
     [2, 0, 1]
     """
     settings, field = parse_options(locals()), as_field(X, y)
-    dataset = read(settings, X=field.table if field else X, y=y, given=given, groups=groups)
+    dataset = read(
+        settings, X=field.table if field else X, y=y, given=given, groups=groups, weights=weights
+    )
     dataset = screen(dataset, reuse=False)
     (scored,) = noting_slow_pairs(dataset, [score_features(dataset)])
     note_telling_gaps(dataset, scored)
@@ -102,6 +105,7 @@ def mutual_info_matrix(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     out: NDArray[np.floating[Any]] | None = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
@@ -151,7 +155,7 @@ def mutual_info_matrix(
     """
     settings = parse_options(locals())
     tables = {"X": X} if Y is None else {"X": X, "Y": Y}
-    dataset = read(settings, **tables, given=given, groups=groups)
+    dataset = read(settings, **tables, given=given, groups=groups, weights=weights)
     first = dataset.spans["X"]
     second = dataset.spans.get("Y", first)
     matrix = result_matrix((len(first), len(second)), out, (X, Y, given))
@@ -213,6 +217,7 @@ def mutual_info_pairs(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -252,7 +257,7 @@ def mutual_info_pairs(
     >>> abs(ksgmi.mutual_info_pairs(X, [(0, 1), (0, 2)])).round(1)
     array([0. , 0.3])
     """
-    dataset = read(parse_options(locals()), X=X, given=given, groups=groups)
+    dataset = read(parse_options(locals()), X=X, given=given, groups=groups, weights=weights)
     columns = dataset.arguments[0]
     tasks = _resolve_pairs(columns, pairs)
     nats = np.empty(0)

@@ -24,6 +24,7 @@ from .._base.options import (
 from .._data.dataset import Dataset, Panel, read, require_rows
 from .._data.failures import refuse
 from .._data.screening import complete_rows, screen
+from .._data.weights import WeightedUnits
 from .._estimators.totals import lowered_entropy
 from .._estimators.windows import average_in_time
 from .._models.rounding import find_spike, merge_noise, spread_ties
@@ -44,6 +45,7 @@ def entropy(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     k: Neighbours = 3,
     algorithm: Literal[1] = 1,
     scale: Scale = "normal",
@@ -94,8 +96,10 @@ def entropy(
         raise ValueError("algorithm=2 has no published form for entropy")
     robust = settings.scale == "normal"
     # Frequencies need no neighbours, so the number of rows is checked once the kinds are known.
-    dataset = read(settings._replace(k=0), x=x, given=given, groups=groups)
+    dataset = read(settings._replace(k=0), x=x, given=given, groups=groups, weights=weights)
     estimate = partial(_conditional_entropy, robust=robust)
+    if dataset.weights is not None and _is_all_labels(dataset):
+        return settings.in_base(_weighted_shannon(screen(dataset)))
     if dataset.n_rows <= settings.k and _is_all_labels(dataset) and not dataset.table().has_gaps:
         return settings.in_base(dataset.average(estimate))
     if robust and given is None:
@@ -114,8 +118,7 @@ def _conditional_entropy(dataset: Dataset, robust: bool) -> float:
     if not given:
         return _entropy(dataset, robust)
     if _is_all_labels(dataset):
-        levels = [dataset.table().levels(column) for column in (*x, *given)]
-        return _shannon(levels) - _shannon(levels[len(x) :])
+        return _of_labels(dataset)
     settings = dataset.settings._replace(scale="standard") if robust else dataset.settings
     alone = Dataset(
         settings, dataset.arguments[:1], {"x": x, "given": range(x.stop, x.stop)}, dataset.rows
@@ -140,10 +143,23 @@ def _entropy(dataset: Dataset, robust: bool) -> float:
     return nats
 
 
-def _shannon(columns: Sequence[Levels]) -> float:
-    classes = reduce(joint_levels, columns)
-    counts = np.bincount(classes)
-    return float(counts @ np.log(len(classes) / counts) / len(classes))
+def _weighted_shannon(dataset: Dataset) -> float:
+    """Frequencies can be weighted exactly, without draws."""
+    dataset = complete_rows(dataset) if dataset.table().has_gaps else dataset
+    if isinstance(units := dataset.units_of(), WeightedUnits):
+        return _of_labels(dataset, units.shares)
+    return dataset.average(_of_labels)
+
+
+def _of_labels(dataset: Dataset, weights: Floats | None = None) -> float:
+    levels = [dataset.table().levels(column) for column in range(dataset.n_columns)]
+    given = levels[dataset.spans["given"].start :]
+    return _shannon(levels, weights) - (_shannon(given, weights) if given else 0.0)
+
+
+def _shannon(columns: Sequence[Levels], weights: Floats | None = None) -> float:
+    counts = np.bincount(reduce(joint_levels, columns), weights)
+    return float(counts @ np.log(counts.sum() / counts) / counts.sum())
 
 
 def _differential(dataset: Dataset, table: Table, numbers: list[int], robust: bool) -> float:

@@ -96,6 +96,6 @@ def _tell_more(
     """Whether gaps' chi-squared is beyond chance, and beyond that of a score on its own rows."""
     n_sampled = min(dataset.n_rows, SAMPLED_ROWS)
     # A unit's rows have their gaps together, so they count once.
-    n_independent = min([n_sampled, *(units.count for units in dataset.units)])
+    n_independent = min([n_sampled, *(units.per_draw for units in dataset.units)])
     from_values = 2 * n_rows * np.nan_to_num(nats) * (n_sampled / dataset.n_rows)
     return from_gaps * (n_independent / n_sampled) > np.maximum(BEYOND_CHANCE, from_values)

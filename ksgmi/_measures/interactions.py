@@ -66,6 +66,7 @@ def partial_information(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -104,7 +105,9 @@ def partial_information(
     (0.3, 0.5)
     """
     settings = parse_options(locals())
-    dataset = complete_rows(screen(read(settings, a=a, b=b, y=y, given=given, groups=groups)))
+    dataset = complete_rows(
+        screen(read(settings, a=a, b=b, y=y, given=given, groups=groups, weights=weights))
+    )
     spans = dataset.spans
     of_a, of_b, total = (
         settings.in_base(_information(dataset, source, spans["y"]))
@@ -121,6 +124,7 @@ def o_information(
     X: Any,
     *,
     groups: Any = None,
+    weights: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -152,7 +156,7 @@ def o_information(
     -1.0
     """
     settings = parse_options(locals())._replace(norm="max")
-    dataset = read_columns(settings, "o_information", X=X, groups=groups)
+    dataset = read_columns(settings, "o_information", X=X, groups=groups, weights=weights)
     if (count := dataset.n_columns) < 3:
         raise ValueError(f"o_information needs three or more columns, but X has {count}")
     dataset, columns = complete_rows(screen(dataset)), set(range(count))
@@ -175,6 +179,7 @@ def interaction_matrix(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     out: NDArray[np.floating[Any]] | None = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
@@ -221,7 +226,7 @@ def interaction_matrix(
     (1, 3)
     """
     settings = parse_options(locals())
-    dataset = read(settings, X=X, y=y, given=given, groups=groups)
+    dataset = read(settings, X=X, y=y, given=given, groups=groups, weights=weights)
     if (count := len(dataset.spans["X"])) < 2:
         raise ValueError("interaction_matrix needs two or more columns, but X has one")
     matrix = result_matrix((count, count), out, (X, y, given))

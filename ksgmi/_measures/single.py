@@ -51,6 +51,7 @@ def mutual_info(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -86,11 +87,12 @@ def mutual_info(
     0.3
     """
     settings = parse_options(locals())
-    table = _plain_pair(x, y, settings) if given is None and groups is None else None
+    is_plain = given is None and groups is None and weights is None
+    table = _plain_pair(x, y, settings) if is_plain else None
     if table is not None and table.profile(0).n_levels == table.profile(1).n_levels == len(x):
         # Without ties or gaps there is nothing to screen, which would outlast the estimate.
         return settings.in_base(table.estimate((1, 1, 0), settings, settings.threads)[0])
-    dataset = read(settings, x=x, y=y, given=given, groups=groups)
+    dataset = read(settings, x=x, y=y, given=given, groups=groups, weights=weights)
     if table is not None and not table.detached_values:
         dataset = dataset._replace(prepared=Prepared(range(2), table))
     return dataset.settings.in_base(estimate_xy(screen(dataset)))
@@ -103,6 +105,7 @@ def local_mutual_info(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -126,7 +129,8 @@ def local_mutual_info(
     ndarray or Series of shape (n,)
         The terms in the order of the input rows, and NaN where a row was left out. The mean of
         the others is `mutual_info`. Single terms are very noisy and can be negative. Rows that
-        form a unit have one term, in the first of them.
+        form a unit have one term, in the first of them. With `weights` the weighted mean is close
+        to `mutual_info`, and a row that is too light to be drawn has no term.
 
     Examples
     --------
@@ -138,15 +142,16 @@ def local_mutual_info(
     >>> bool(terms[x > 0].mean() > 2 * terms[x < 0].mean())
     True
     """
-    dataset = screen(read(parse_options(locals()), x=x, y=y, given=given, groups=groups))
+    settings = parse_options(locals())
+    dataset = screen(read(settings, x=x, y=y, given=given, groups=groups, weights=weights))
     terms = np.full(dataset.n_rows, np.nan)
     if (units := dataset.units_of()) is None:
         or_refuse(_estimate_draw(dataset, terms), dataset)
     else:
-        by_unit = np.full(units.draws.shape, np.nan)
-        for draw, rows, values in zip(dataset.draws(units), units.draws, by_unit, strict=True):
-            _estimate_draw(draw, values)
-            values[units.of_row[rows]] = values.copy()
+        by_unit = np.full((units.n_draws, units.count), np.nan)
+        for draw, rows, of_units in zip(dataset.draws(units), units.draws, by_unit, strict=True):
+            _estimate_draw(draw, values := np.full(len(rows), np.nan))
+            of_units[units.of_row[rows]] = values
         terms[units.first_rows] = mean_of_draws(by_unit)
         if np.isnan(terms).all():
             refuse(dataset)
@@ -217,6 +222,7 @@ def total_correlation(
     X: Any,
     *,
     groups: Any = None,
+    weights: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -245,8 +251,9 @@ def total_correlation(
     >>> round(ksgmi.total_correlation(X), 1)  # the truth is ln(2) / 2 = 0.35
     0.3
     """
-    dataset = read_columns(parse_options(locals()), "total_correlation", X=X, groups=groups)
-    return dataset.settings.in_base(total_correlation_of(screen(dataset)))
+    settings = parse_options(locals())
+    dataset = read_columns(settings, "total_correlation", X=X, groups=groups, weights=weights)
+    return settings.in_base(total_correlation_of(screen(dataset)))
 
 
 def read_columns(settings: Settings, function: str, **data: Any) -> Dataset:

@@ -54,6 +54,7 @@ def top_pairs(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     k: Neighbours = 3,
     algorithm: Algorithm = 1,
     scale: Scale = "normal",
@@ -90,7 +91,7 @@ def top_pairs(
     (array([0]), array([2]))
     """
     n = check_integer("n", n, 1)
-    dataset = read(parse_options(locals()), X=X, given=given, groups=groups)
+    dataset = read(parse_options(locals()), X=X, given=given, groups=groups, weights=weights)
     span = dataset.spans["X"]
     if len(span) < 2:
         raise ValueError("X must have at least 2 columns to form a pair, not 1")

@@ -22,6 +22,7 @@ from .._data.dataset import (
 )
 from .._data.jobs import Estimates, Job, Scored
 from .._data.units import mean_of_draws
+from .._data.weights import WeightedUnits, stretched
 from .components import spell_out
 from .executors import ordered_map
 from .planning import cut, job_size
@@ -93,6 +94,9 @@ def _score_by_unit(estimate: Estimator, dataset: Dataset, job: Job) -> Scored:
             nats[touched] = mean_of_draws([draw.nats for draw in draws])
             evidence[touched] = mean_of_draws([draw.evidence for draw in draws])
             n_rows[touched] = draws[0].n_rows
+            if isinstance(units, WeightedUnits):
+                left = units.noise_left(*dataset.table_for(tasks[touched]), job.widths)
+                evidence[touched] = stretched(evidence[touched], left, dataset.settings)
             is_left &= ~touched
     if (failed := ~is_left & np.isnan(nats)).any():
         # With one row per unit, a key is a label seen once, which tells nothing about other units.

@@ -100,6 +100,7 @@ def select_features(
     *,
     given: Any = None,
     groups: Any = None,
+    weights: Any = None,
     method: Method = "cmi",
     alpha: float = 0.05,
     null: NullKind = "auto",
@@ -157,7 +158,7 @@ def select_features(
     ['a', 'b']
     """
     settings = parse_options(locals())
-    dataset = read_features(settings, X, y, given=given, groups=groups)
+    dataset = read_features(settings, X, y, given=given, groups=groups, weights=weights)
     dataset = with_classes(dataset) if holds_classes(dataset) else dataset
     return select(dataset, check_count("n", n), method, alpha, null, rng)[0]
 

@@ -38,7 +38,8 @@ class Screen:
     """
 
     def __init__(self, dataset: Dataset, features: Sequence[int]) -> None:
-        self._dataset, self.rows = dataset, sampled_rows(dataset.n_rows, MOST_ROWS)
+        population = dataset.population
+        self._dataset, self.rows = dataset, population[sampled_rows(len(population), MOST_ROWS)]
         self.n_rows = len(self.rows)
         functions, owners, is_linear = zip(*self._expansions(features), strict=True)
         self._functions: Singles = np.vstack(functions)
