@@ -12,6 +12,7 @@ nav:
       - Select features: docs/selection.md
       - Time series: docs/time-series.md
       - Networks: docs/networks.md
+      - Associations: docs/associations.md
       - Interactions: docs/interactions.md
       - scikit-learn: docs/sklearn.md
       - Plots: docs/plots.md

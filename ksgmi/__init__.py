@@ -24,6 +24,7 @@ from ._inference import (
     rank_pairs,
 )
 from ._input import categorical
+from ._measures.association import association_matrix
 from ._measures.batch import mutual_info_matrix, mutual_info_pairs, mutual_info_scores
 from ._measures.entropy import entropy
 from ._measures.interactions import (
@@ -55,6 +56,7 @@ __all__ = [
     "TransferEntropyNetwork",
     "__version__",
     "active_information_storage",
+    "association_matrix",
     "categorical",
     "confidence_interval",
     "entropy",

@@ -18,7 +18,7 @@ except ModuleNotFoundError as error:
 
 from ._base.options import check_integer
 from ._data.results import TableReport
-from ._drawing.heat import draw_interactions, draw_scores
+from ._drawing.heat import draw_associations, draw_interactions, draw_scores
 from ._drawing.layout import (
     ROW_INCHES,
     SCORE_LABEL,
@@ -156,7 +156,7 @@ def matrix(
     Parameters
     ----------
     scores : DataFrame or array of shape (p, p) or (p, q)
-        From `mutual_info_matrix` or `interaction_matrix`.
+        From `mutual_info_matrix`, `association_matrix` or `interaction_matrix`.
     names : sequence, optional
         The names of a square matrix's columns, if `scores` does not hold them.
     cluster : bool, default True
@@ -183,6 +183,11 @@ def matrix(
     is_symmetric = np.array_equal(values, values.T, equal_nan=True)
     if diverging is None:
         diverging = is_symmetric and bool(np.isnan(values.diagonal()).all())
+    # An array carries no mark, but only associations have a diagonal of ones.
+    is_association = getattr(scores, "attrs", {}).get("measure") == "association" or (
+        is_symmetric and set(values.diagonal()[np.isfinite(values.diagonal())]) == {1}
+    )
+    draw = draw_interactions if diverging else draw_associations if is_association else draw_scores
     if is_symmetric:
         np.fill_diagonal(values, np.nan)
 
@@ -196,7 +201,7 @@ def matrix(
     if ax is None:
         height, width = np.clip(ROW_INCHES * np.array(values.shape), 3, 10)
         ax = new_axes(width + margin(row_names) + 1.2, height + margin(column_names) + 0.3)
-    (draw_interactions if diverging else draw_scores)(ax, values[np.ix_(rows, columns)])
+    draw(ax, values[np.ix_(rows, columns)])
     name_ticks(ax, "y", row_names[rows])
     name_ticks(ax, "x", column_names[columns])
     ax.tick_params(axis="x", labelrotation=90)

@@ -171,3 +171,10 @@ def test_interactions_get_a_scale_that_is_centred_on_zero(rng):
     reach = np.nanmax(abs(matrix))
     assert ksgmi.plot.matrix(matrix).images[0].get_clim() == (-reach, reach)
     assert ksgmi.plot.matrix(matrix, diverging=False).images[0].get_clim()[0] == 0
+
+
+def test_associations_are_labelled_and_run_from_zero_to_one(rng):
+    X = pd.DataFrame(rng.normal(size=(100, 3)))
+    for tables in [X], [X.to_numpy()], [X, X[[0]]]:
+        (image,) = plot.matrix(ksgmi.association_matrix(*tables)).images
+        assert (image.colorbar.ax.get_ylabel(), image.get_clim()) == ("association", (0, 1))

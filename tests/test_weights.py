@@ -23,6 +23,7 @@ CALLS = {
     "scores": lambda X, **o: ksgmi.mutual_info_scores(X[:, 1:], X[:, 0], **o),
     "vectors": lambda X, **o: ksgmi.rank_features({"a": X[:, 1:], "b": X[:, 2]}, X[:, 0], **o),
     "matrix": ksgmi.mutual_info_matrix,
+    "associations": ksgmi.association_matrix,
     "pairs": lambda X, **o: ksgmi.mutual_info_pairs(X, [(0, 1)], **o),
     "top_pairs": lambda X, **o: ksgmi.top_pairs(X, 2, **o),
     "test": lambda X, **o: ksgmi.independence_test(X[:, 0], X[:, 1], **o),

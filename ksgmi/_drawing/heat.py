@@ -20,6 +20,10 @@ def draw_scores(ax: Axes, values: NDArray[np.float64]) -> None:
     _draw(ax, values, SCORE_LABEL, "neither" if top is None else "max", vmin=0, vmax=top)
 
 
+def draw_associations(ax: Axes, values: NDArray[np.float64]) -> None:
+    _draw(ax, values, "association", "neither", vmin=0, vmax=1)
+
+
 def draw_interactions(ax: Axes, values: NDArray[np.float64]) -> None:
     """White is 0, so blanks are grey."""
     reach = np.abs(values[np.isfinite(values)]).max(initial=0) or 1

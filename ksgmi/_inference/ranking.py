@@ -23,13 +23,13 @@ from .._base.options import (
 from .._base.progress import Progress
 from .._base.randomness import Seed, check_permutations, parse_rng
 from .._data.dataset import Dataset
-from .._data.jobs import Job
 from .._data.results import TableReport, names_of, on_grid
 from .._data.screening import screen
 from .._data.targets import holds_classes, read_features, with_target
 from .._data.totals import with_shared_total
 from .._input.xarray_data import as_field
-from .._measures.scoring import score, score_features
+from .._measures.association import own_scores, share_of, squared_association
+from .._measures.scoring import score_features
 from .null import benjamini_hochberg
 from .rearrangements import NullName
 from .serial import SIGNIFICANT, NullKind, Timeline, check_null
@@ -60,8 +60,9 @@ class FeatureRanking(TableReport):
     noise_levels : ndarray
         The score that each feature would stay below 95% of the time if it were unrelated.
     explained : ndarray
-        From 0 to 1: the share of the entropy of a target of classes, or else 1 − exp(−2 nats),
-        which for Gaussian data is the share of its variance.
+        From 0 to 1, which a copy of any target reaches. For classes it is the share of their
+        entropy, and otherwise 1 − exp(−2 nats) over the same for a copy. It is no share of
+        variance, except for Gaussian data.
     null : {"permute", "shift"}
         "shift" if any feature was rotated against the target, as a time series.
     """
@@ -177,10 +178,5 @@ def rank_features(
 
 
 def _explained(dataset: Dataset, nats: Floats) -> Floats:
-    if not holds_classes(dataset):
-        return np.asarray(-np.expm1(-2 * nats.clip(min=0)))
-    # The target's score against itself is its entropy, with the bias that an exact copy's has.
-    target = dataset.target
-    job = Job(np.array([[*target, *target]], dtype=np.int32), (len(target), len(target), 0))
-    entropy = score(dataset, [job]).nats[0]
-    return np.asarray((nats / entropy).clip(0, 1) if entropy > 0 else nats * 0)
+    own = own_scores(dataset, [dataset.target])
+    return share_of(nats, own) if holds_classes(dataset) else squared_association(nats, own)

@@ -159,11 +159,18 @@ def mutual_info_matrix(
     first = dataset.spans["X"]
     second = dataset.spans.get("Y", first)
     matrix = result_matrix((len(first), len(second)), out, (X, Y, given))
-    dataset = screen(dataset)
+    fill_matrix(screen(dataset), matrix)
+    return matrix if out is not None else labelled_matrix(dataset, matrix)
+
+
+def fill_matrix(dataset: Dataset, matrix: NDArray[np.floating[Any]]) -> None:
+    """With the scores of a screened dataset's X against its Y, or else against itself."""
+    settings, first, is_square = dataset.settings, dataset.spans["X"], "Y" not in dataset.spans
+    second = dataset.spans.get("Y", first)
     jobs, n_pairs = tile_jobs(dataset, first, second), matrix.size
 
     alike = np.empty(0, dtype=np.intp)
-    if Y is None:
+    if is_square:
         # Columns that only differ in the order of their rows have the same value on the diagonal.
         is_plain = not (settings.theiler or settings.auto_theiler or dataset.units)
         if dataset.prepared and is_plain and dataset.n_columns == len(first):
@@ -175,13 +182,17 @@ def mutual_info_matrix(
     for scored in noting_telling_gaps(dataset, results):
         rows, columns = scored.tasks.T.astype(np.intp)
         matrix[rows, columns - second.start] = scores = settings.in_base(scored.nats)
-        if Y is None:
+        if is_square:
             matrix[columns, rows] = scores
     if len(alike):
         matrix[alike, alike] = matrix[alike[0], alike[0]]
 
-    index, names = (pandas_names(dataset.arguments[i]) for i in (0, len(tables) - 1))
-    if out is not None or (index is None and names is None):
+
+def labelled_matrix(
+    dataset: Dataset, matrix: NDArray[np.floating[Any]]
+) -> NDArray[np.floating[Any]] | DataFrame:
+    index, names = (pandas_names(dataset.arguments[i]) for i in (0, "Y" in dataset.spans))
+    if index is None and names is None:
         return matrix
     return pd.DataFrame(matrix, index=index, columns=names, copy=False)
 
