@@ -14,6 +14,7 @@ nav:
       - Networks: docs/networks.md
       - Associations: docs/associations.md
       - Interactions: docs/interactions.md
+      - Maps: docs/maps.md
       - scikit-learn: docs/sklearn.md
       - Plots: docs/plots.md
       - Large jobs: docs/scale.md

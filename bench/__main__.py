@@ -29,6 +29,7 @@ SUITES = (
     "calibration",
     "selection",
     "networks",
+    "maps",
     "accuracy",
     "vectors",
     "scale",

@@ -11,9 +11,11 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from harness import cpu_timed, timer
@@ -67,6 +69,26 @@ def cmiknn_graph(X: Array, **options: Any) -> tuple[Array, float]:
     # CMIknn's own choice of a block length fails from NumPy 2.4 on.
     pcmci = PCMCI(DataFrame(X), CMIknn(sig_blocklength=5, workers=1))
     return cpu_timed(lambda: pcmci.run_pcmci(**options)["graph"])
+
+
+def has_frites() -> bool:
+    return find_spec("frites") is not None
+
+
+def frites_pvalues(
+    studies: list[tuple[Array, Array]], permutations: int
+) -> tuple[list[Array], float]:
+    """For trials by channels by times, p-values from frites' clusters, and the seconds for all."""
+    from frites.dataset import DatasetEphy
+    from frites.workflow import WfMi
+
+    def pvalues(data: Array, y: Array) -> Array:
+        names, times = [f"{each:03}" for each in range(data.shape[1])], np.arange(data.shape[2])
+        dataset = DatasetEphy([data], y=[y], roi=[names], times=times / 1000, verbose=False)
+        workflow = WfMi("cc" if y.dtype.kind == "f" else "cd", "ffx", verbose=False)
+        return np.asarray(workflow.fit(dataset, n_perm=permutations, n_jobs=1, random_state=0)[1]).T
+
+    return cpu_timed(lambda: [pvalues(*each) for each in studies])
 
 
 if __name__ == "__main__":

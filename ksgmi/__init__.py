@@ -23,6 +23,7 @@ from ._inference import (
     rank_features,
     rank_pairs,
 )
+from ._inference.maps import InformationMap, mutual_info_map
 from ._input import categorical
 from ._measures.association import association_matrix
 from ._measures.batch import mutual_info_matrix, mutual_info_pairs, mutual_info_scores
@@ -48,6 +49,7 @@ __all__ = [
     "FeatureRanking",
     "FeatureSelection",
     "IndependenceTest",
+    "InformationMap",
     "KStability",
     "Options",
     "PairRanking",
@@ -69,6 +71,7 @@ __all__ = [
     "local_mutual_info",
     "local_transfer_entropy",
     "mutual_info",
+    "mutual_info_map",
     "mutual_info_matrix",
     "mutual_info_pairs",
     "mutual_info_scores",

@@ -16,7 +16,7 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("ksgmi.plot needs matplotlib: pip install matplotlib") from error
 
-from ._base.options import check_integer
+from ._base.options import check_fraction, check_integer
 from ._data.results import TableReport
 from ._drawing.heat import draw_associations, draw_interactions, draw_scores
 from ._drawing.layout import (
@@ -29,7 +29,9 @@ from ._drawing.layout import (
     new_axes,
     short_names,
 )
+from ._drawing.maps import draw_map
 from ._drawing.network import draw_network
+from ._inference.maps import InformationMap
 from ._inference.ranking import FeatureRanking
 from ._inference.stability import KStability
 from ._selection import FeatureSelection
@@ -37,7 +39,7 @@ from ._selection import FeatureSelection
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["k_stability", "lags", "matrix", "network", "ranking", "selection"]
+__all__ = ["k_stability", "lags", "map", "matrix", "network", "ranking", "selection"]
 
 MUTED = "0.72"
 FALSE_DISCOVERY_RATE = 0.05
@@ -208,6 +210,27 @@ def matrix(
     return ax
 
 
+def map(result: InformationMap, *, alpha: float = 0.05, ax: Axes | None = None) -> Axes:
+    """Draw a map's scores, and outline the clusters with a p-value of `alpha` or less.
+
+    Parameters
+    ----------
+    result : InformationMap
+        From `mutual_info_map`, in one or two dimensions. Of more, pass a slice: `result[0]`.
+    alpha : float, default 0.05
+    ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import ksgmi
+    >>> data = np.random.default_rng(0).normal(size=(100, 8, 30)).cumsum(axis=2)
+    >>> ax = ksgmi.plot.map(ksgmi.mutual_info_map(data, data[:, 3, 10]))
+    """
+    _require(result, InformationMap, "mutual_info_map")
+    return draw_map(ax, result, check_fraction("alpha", alpha))
+
+
 def k_stability(
     result: KStability,
     *,
@@ -246,7 +269,7 @@ def k_stability(
     ]
     ax.legend(lines, short_names(features), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set(xscale="log", xlabel="k (neighbours)", ylabel=SCORE_LABEL)
-    ax.set_xticks(result.ks, list(map(str, result.ks)))
+    ax.set_xticks(result.ks, [str(k) for k in result.ks])
     ax.xaxis.set_minor_locator(NullLocator())
     ax.set_title(f"verdict: {result.verdict}")
     return ax

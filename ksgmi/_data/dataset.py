@@ -80,6 +80,8 @@ class Dataset(NamedTuple):
     """If there are vector variables, where each column's further ones start, and how many."""
     weights: Floats | None = None
     """Of the rows in use, until screening hands them to the units."""
+    subjects: Levels | None = None
+    """For a map, the subject of each input row."""
     prepared: Prepared | None = None  # the last field
 
     @property
@@ -282,7 +284,11 @@ def read(settings: Settings, groups: Any = None, weights: Any = None, **data: An
         data["groups"] = _input.categorical(groups)
     if weights is not None:
         data["weights"] = weights
+    if (subjects := data.pop("subjects", None)) is not None:
+        data["subjects"] = _input.categorical(subjects)
     arguments = tuple(_input.read(**data))
+    if subjects is not None:
+        arguments, subjects = arguments[:-1], named_units(arguments[-1], 0).of_row
     if weights is not None:
         arguments, weights = arguments[:-1], read_weights(arguments[-1])
     if groups is not None:
@@ -298,7 +304,7 @@ def read(settings: Settings, groups: Any = None, weights: Any = None, **data: An
     further = _further(arguments, spans)
     dataset = Dataset(settings, arguments, spans, units=units, further=further, weights=weights)
     require_rows(dataset, f"{arguments[0].argument} has")
-    return dataset
+    return dataset if subjects is None else dataset._replace(subjects=subjects)
 
 
 def _further(arguments: Sequence[Columns], spans: Mapping[str, range]) -> Tasks | None:

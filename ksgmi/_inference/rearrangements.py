@@ -169,7 +169,7 @@ class Draws:
         size: int,
         samples: Sequence[Rows | None] = (None,),
     ) -> None:
-        self._run, self._job, self._rng, self._size, self._samples = run, job, rng, size, samples
+        self._run, self._job, self._rng, self._size, self.samples = run, job, rng, size, samples
         self.rearrangement, self._n_drawn = rearrangement, 0
 
     @classmethod
@@ -204,7 +204,7 @@ class Draws:
     def __call__(self, count: int) -> tuple[Floats, Floats]:
         """The evidence and the nats of so many more draws."""
         places, keys = self._take_turns(count)
-        evidence, nats = mean_of_draws([self._score(places, keys, rows) for rows in self._samples])
+        evidence, nats = mean_of_draws([self._score(places, keys, rows) for rows in self.samples])
         return evidence, nats
 
     def _take_turns(self, count: int) -> tuple[Rows, Seeds]:
@@ -233,8 +233,8 @@ class WeightedDraws(Draws):
 
     def __call__(self, count: int) -> tuple[Floats, Floats]:
         places, keys = self._take_turns(count)
-        shares = np.array_split(np.arange(count), min(len(self._samples), count))
-        by_sample = zip(shares, self._samples, strict=False)
+        shares = np.array_split(np.arange(count), min(len(self.samples), count))
+        by_sample = zip(shares, self.samples, strict=False)
         scores = np.hstack([self._score(places[s], keys[s], rows) for s, rows in by_sample])
         left = self._noise_left[places]
         if self.rearrangement.name == "permute":  # the samples of a slow series are all alike

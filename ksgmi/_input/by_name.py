@@ -13,7 +13,7 @@ from .imported import is_instance
 from .marking import Marked, mark
 
 # The arguments that can name columns.
-BY_NAME = ("y", "given", "groups", "weights")
+BY_NAME = ("y", "given", "groups", "weights", "subjects")
 
 
 def read_named(data: Any, tables: Sequence[Columns]) -> tuple[Columns, Columns, list[int]] | None:

@@ -31,14 +31,15 @@ class Field:
 
     table: Any
     occupied: Any
-    """A boolean DataArray without the dimension of the rows."""
+    """A boolean DataArray without the dimension of the rows; an array if the data was one."""
 
     def map(self, values: NDArray[Any], cells: NDArray[Any] | None = None) -> Any:
         """Put a value for each column on its cell, or values on the columns of some names."""
         blank = np.nan if values.dtype.kind == "f" else 0
         grid = np.full(self.occupied.size, blank, values.dtype)
         grid[np.flatnonzero(self.occupied) if cells is None else cells] = values
-        return self.occupied.copy(data=grid.reshape(self.occupied.shape))
+        grid = grid.reshape(self.occupied.shape)
+        return grid if isinstance(self.occupied, np.ndarray) else self.occupied.copy(data=grid)
 
     def coordinates(self) -> Any:
         """A map of each cell's coordinates, as a tuple."""
