@@ -7,6 +7,8 @@ call itself vanishes among the pairs.
 import os
 import shutil
 import subprocess
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -45,6 +47,22 @@ def sklearn_matrix(table: Array, k: int = K) -> Timer:
 
 def sklearn_pair(x: Array, y: Array) -> Timer:
     return sklearn_scores(x[:, np.newaxis], y)
+
+
+def associations() -> dict[str, Callable[[Any], object]]:
+    """The association matrices of a data frame, by those peers that are installed."""
+    calls: dict[str, Callable[[Any], object]] = {}
+    with suppress(ImportError):
+        from dython import nominal
+
+        calls["dython"] = partial(nominal.associations, compute_only=True)
+    with suppress(ImportError):
+        from phik import phik_matrix
+
+        calls["phik"] = lambda frame: phik_matrix(
+            frame, list(frame.select_dtypes("number")), verbose=False, njobs=1
+        )
+    return calls
 
 
 def ennemi_matrix(table: Array) -> Timer:

@@ -1,6 +1,7 @@
 """How often tests, q-values and intervals are wrong, and how often they find what is there."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -237,7 +238,8 @@ def weighted(count: int) -> Table:
         odds = chance(rng, x, y)
         rows = rng.choice(len(x), N_ROWS, replace=False, p=odds / odds.sum())
         x, y, w = x[rows], y[rows], 1 / odds[rows]
-        test = ksgmi.independence_test(x, y, weights=w, permutations=PERMUTATIONS, rng=rng)
+        with warnings.catch_warnings(action="ignore", category=ksgmi.DataWarning):
+            test = ksgmi.independence_test(x, y, weights=w, permutations=PERMUTATIONS, rng=rng)
         products = w * (x - np.average(x, weights=w)) * (y - np.average(y, weights=w))
         return [test.pvalue <= LEVEL, products.sum() ** 2 > 3.84 * (products @ products)]
 

@@ -15,6 +15,7 @@ import ours
 import peers
 from data import Array
 from harness import Effort, timer
+from held_out import compare_selections
 from report import Result, Table, at_least, at_most, times
 
 METHODS = ("cmi", "cmim", "jmi", "mrmr", "mi")
@@ -30,6 +31,7 @@ def run(effort: Effort) -> Iterator[Table]:
     yield _drop_in(effort)
     yield _stopping(effort)
     yield _many_features(effort)
+    yield from compare_selections(effort)
 
 
 def _k_for(method: str) -> int | str:

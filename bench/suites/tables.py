@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import datasets
 
@@ -27,6 +28,7 @@ REAL_TABLES = {
 def run(effort: Effort) -> Iterator[Table]:
     with warnings.catch_warnings(action="ignore", category=ksgmi.DataWarning):
         yield _real(effort)
+        yield _associations(effort)
         yield _made_up(effort)
         yield _sparse_scores(effort)
         yield _windows(effort)
@@ -53,6 +55,27 @@ def _real(effort: Effort) -> Table:
                 "against tie-free": at_most(1.5, ns["ksgmi"] / ns["tie-free"]),
                 "speed-up": at_least(100, ns["scikit-learn"] / ns["ksgmi"]),
             }
+        )
+    return table
+
+
+def _associations(effort: Effort) -> Table:
+    n_rows, n_columns = (1000, 12) if effort.quick else (3000, 40)
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(n_rows, n_columns)) + rng.normal(size=(n_rows, 1))
+    frame = pd.DataFrame(np.exp(values).round(2)).add_prefix("c")
+    for name in frame.columns[::2]:
+        frame[name] = pd.qcut(frame[name], rng.integers(2, 12)).astype(str).astype(object)
+    frame = frame.mask(rng.random(frame.shape) < 0.02)
+    calls = {"ksgmi": partial(ksgmi.association_matrix, n_threads=1), **peers.associations()}
+    ns = effort.race({name: timer(partial(call, frame), 1) for name, call in calls.items()})
+
+    table = Table(f"Associations of {n_rows:,} × {n_columns}, half of them labels, with 2% gaps:")
+    for name in ("ksgmi", "dython", "phik"):
+        row = {"library": name, "seconds": ns[name] / 1e9 if name in ns else "not installed"}
+        is_timed_peer = name in ns and name != "ksgmi"
+        table.add(
+            row | ({"speed-up": at_least(30, ns[name] / ns["ksgmi"])} if is_timed_peer else {})
         )
     return table
 
