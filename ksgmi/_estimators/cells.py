@@ -17,14 +17,14 @@ from .moments import MISFIT_MARGIN, squared_z
 from .terms import KINDS, Terms
 
 # A cell's term, the target's kind of term, and minus the log of the view's weight. These weights
-# are lower than a single test's: a weak monotone response is what a map is mostly searched for.
+# are far lower than a single test's. They cost a weak monotone response about 0.02 of its power.
 SCORE, SPREAD = 0, 1
 VIEWS = (
     (SCORE, "linear", 0.0),
-    (SCORE, "spread", 1.5),
-    (SCORE, "curves", 2.0),
-    (SPREAD, "linear", 1.5),
-    (SPREAD, "spread", 2.5),
+    (SCORE, "spread", 3.0),
+    (SCORE, "curves", 3.5),
+    (SPREAD, "linear", 3.0),
+    (SPREAD, "spread", 4.0),
 )
 CURVES_PER_COLUMN = 4
 
@@ -120,7 +120,7 @@ class Target:
         if degrees[0] > 1:  # the first view must have one degree of freedom
             chi_squared = np.vstack([np.zeros_like(chi_squared[0]), chi_squared])
             degrees, penalties = np.append(1, degrees), np.append(0, penalties)
-        # Below these bars a view's evidence is under 2, which no cluster is made of.
+        # Below these bars a view's evidence is about 2 at most, which no cluster is made of.
         bars = (degrees + 2 * penalties).astype(np.float32)
         (raised,) = np.nonzero((chi_squared[1:] > bars[1:, None]).any(axis=0))
         views, evidence = (

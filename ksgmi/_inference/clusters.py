@@ -17,8 +17,10 @@ from scipy.sparse.csgraph import connected_components
 from .._base.arrays import Floats, Rows
 from .null import Null
 
-# The share of the draws in which a cell takes part in a cluster, and a chi-squared's threshold.
-FORMING_LEVEL, USUAL_THRESHOLD = 0.05, 3.84
+# The share of the draws in which a cell takes part in a cluster, and a chi-squared's threshold for
+# it. A larger share favours lasting responses over brief ones. At the customary 5%, the further
+# views and the noise in each cell's threshold would cost only the lasting ones.
+FORMING_LEVEL, USUAL_THRESHOLD = 0.06, 3.54
 # Single-precision sums that are equal can differ by this share.
 ROUNDING = 1e-4
 NODES_AT_ONCE = 2**21
