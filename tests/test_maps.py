@@ -154,7 +154,7 @@ def test_subjects_with_opposite_signs_are_an_effect_and_one_alone_is_not(rng):
 
 
 def test_subjects_can_lack_channels(rng):
-    subject, y = np.arange(600) // 60, rng.normal(size=600)
+    subject, y = np.arange(600) // 60, autoregressive(rng, 0.8, 600)
     data = recording(rng, y)
     data[subject < 2, 1] = data[subject > 0, 2] = np.nan
     with pytest.warns(ksgmi.DataWarning, match="all missing"):

@@ -173,16 +173,20 @@ def mutual_info_map(
     graph = _graph(field, dataset.arguments[0], adjacency)
 
     parts = _screened_by_subject(dataset)
-    nats = mean_of_draws([score_features(each).nats for each in parts])
-    tested = [Subject.of(each, null, permutations, generator, subjects is None) for each in parts]
-    tested = [each for each in tested if each.samples]
+    scores = [score_features(each).nats for each in parts]
+    everyone = [Subject.of(each, null, permutations, generator, subjects is None) for each in parts]
+    tested, nats = [each for each in everyone if each.samples], mean_of_draws(scores)
     if subjects is not None and len(tested) < 2:
         raise ValueError(
             f"subjects needs two or more within which y varies, but has {len(tested)}; if each has "
             "one value of y, pass them as groups"
         )
-    clusters, pvalues = _test(tested, graph, nats, generator)
+    clusters, pvalues = _test(tested, graph, generator)
     pvalues[np.isnan(nats)] = np.nan
+    # The first subject stands for the others, in the cells that it has.
+    peaks = _peaks(scores[0], clusters * ((pvalues <= SIGNIFICANT) & ~np.isnan(scores[0])))
+    pairs = [([each], dataset.spans["y"]) for each in peaks.tolist()]
+    everyone[0].timeline.note_doubts(pairs, scores[0][peaks].tolist())
 
     label: Any = field.map if field else partial(labelled, index=pandas_names(dataset.arguments[0]))
     is_shifted = any(each.rearrangement.name == "shift" for each in tested)
@@ -216,10 +220,10 @@ def _screened_by_subject(dataset: Dataset) -> list[Dataset]:
 
 
 def _test(
-    subjects: list[Subject], graph: csr_array, nats: Floats, rng: np.random.Generator
+    subjects: list[Subject], graph: csr_array, rng: np.random.Generator
 ) -> tuple[Rows, Floats]:
     if not subjects:  # the target is constant, or the condition determines it
-        return np.zeros(len(nats), dtype=np.intp), np.ones(len(nats))
+        return np.zeros(graph.shape[0], dtype=np.intp), np.ones(graph.shape[0])
     dataset = subjects[0].dataset
     # A cell of a slow series counts by its values or by its changes, whichever stand out more.
     changes = subjects[0].changes(rng) if len(subjects) == 1 else None
@@ -231,11 +235,7 @@ def _test(
         for found in zip(*(statistics(each, panels) for each in forms), strict=True):
             parts.append(reduce(csr_array.maximum, map(excesses, found)))
             bar.advance(len(found[0]))
-    clusters, pvalues = cluster_test(csr_array(vstack(parts)), graph)
-    peaks = [each for each in _peaks(nats, clusters).tolist() if pvalues[each] <= SIGNIFICANT]
-    pairs = [([each], dataset.spans["y"]) for each in peaks]
-    subjects[0].timeline.note_doubts(pairs, nats[peaks].tolist())
-    return clusters, pvalues
+    return cluster_test(csr_array(vstack(parts)), graph)
 
 
 def _peaks(scores: Floats, clusters: Rows) -> Rows:
