@@ -221,7 +221,7 @@ def interaction_matrix(
     >>> import numpy as np
     >>> import ksgmi
     >>> X = np.random.default_rng(0).normal(size=(2000, 4))
-    >>> matrix = ksgmi.interaction_matrix(X, X[:, 1] * X[:, 3] + X[:, 0])
+    >>> matrix = ksgmi.interaction_matrix(X, X[:, 1] * X[:, 3] > 0)
     >>> divmod(int(np.nanargmax(matrix)), 4)
     (1, 3)
     """
