@@ -45,7 +45,10 @@ class Progress:
         # tqdm's own lock is for processes, and making it would fix their start method.
         Bar.set_lock(threading.RLock())
         self._bar = Bar(
-            total=self._total, initial=self._done, unit=f" {self._unit}", unit_scale=True
+            total=self._total,
+            initial=self._done,
+            unit=f" {self._unit}",
+            unit_scale=(self._total or 0) >= 10_000,
         )
 
 

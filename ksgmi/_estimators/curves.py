@@ -1,7 +1,6 @@
 """Very strong or fine dependence between two columns, which square neighbourhoods miss."""
 
 import math
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -107,7 +106,8 @@ def with_curves(x: Floats, y: Floats, score: float) -> float:
             best = EXACT
         else:
             x, y = pair.unrounded.T
-            best = max(best, _through_residuals(x, y), _through_residuals(y, x))
+            fitted, is_straight = _through_residuals(x, y)
+            best = max(best, fitted, 0 if is_straight else _through_residuals(y, x)[0])
     most = min(EXACT, *(pair.with_columns([column]).entropy for column in range(2)))
     return score + trust * (core.blend(score, min(best, most), 1 / math.sqrt(n)) - score)
 
@@ -133,26 +133,41 @@ def _ksg(pair: Floats) -> float:
     return table.estimate((1, 1, 0), Settings(scale=None), 1)[0]
 
 
-def _through_residuals(x: Floats, y: Floats) -> float:
-    """I(x; y) = h(y) − h(r) + I(x; r), which holds for r = y − f(x) whatever f is."""
+def _through_residuals(x: Floats, y: Floats) -> tuple[float, bool]:
+    """I(x; y) = h(y) − h(r) + I(x; r), which holds for r = y − f(x) whatever f is.
+
+    Also whether f is one cubic that leaves nothing that depends on x, which is as good as it gets.
+    """
     order = np.argsort(x)
     x, y = x[order], y[order]
-    residuals = min(_residuals(x, y), key=lambda each: np.log(np.abs(each) + 1e-300).mean())
-    left = core.Table([x[:, None], residuals[:, None]], [], "normal", 1)
-    lost = neighbour_entropy(y) - neighbour_entropy(residuals)
-    return lost + left.estimate((1, 1, 0), Settings(), 1)[0]
+    most = len(x) // FEWEST_PER_CUBIC
+    counts = np.geomspace(1, most, math.ceil(math.log(most, 4)) + 1).astype(int).tolist()
+
+    def size(count: int) -> float:
+        fits[count] = fits[count] if count in fits else _residuals(x, y, count)
+        return float(np.log(np.abs(fits[count]) + 1e-300).mean())
+
+    fits: dict[int, Floats] = {}
+    is_smooth = size(1) <= size(most) and size(1) <= size(counts[len(counts) > 1])
+    count = 1 if is_smooth else min(counts, key=size)
+    left = core.Table([x[:, None], fits[count][:, None]], [], "normal", 1)
+    shared = left.estimate((1, 1, 0), Settings(), 1)[0]
+    nats = neighbour_entropy(y) - neighbour_entropy(fits[count]) + shared
+    return nats, is_smooth and shared < UNSEEN
 
 
-def _residuals(x: Floats, y: Floats) -> Iterator[Floats]:
-    """From ever fewer cubics along ascending x, each row left out of its own fit."""
-    n, most = len(x), len(x) // FEWEST_PER_CUBIC
-    for count in np.geomspace(most, 1, math.ceil(math.log(most, 4)) + 1).astype(int):
-        size, n_longer = divmod(n, count)
-        cut = n_longer * (size + 1)
-        longer = _cubic_residuals(x[:cut].reshape(-1, size + 1), y[:cut].reshape(-1, size + 1))
-        yield np.append(
-            longer, _cubic_residuals(x[cut:].reshape(-1, size), y[cut:].reshape(-1, size))
-        )
+def _residuals(x: Floats, y: Floats, count: int) -> Floats:
+    """From so many cubics along ascending x, each row left out of its own fit."""
+    size, n_longer = divmod(len(x), count)
+    cut = n_longer * (size + 1)
+    parts = (slice(cut), size + 1), (slice(cut, None), size)
+    return np.concatenate(
+        [
+            _cubic_residuals(x[p].reshape(-1, n), y[p].reshape(-1, n)).ravel()
+            for p, n in parts
+            if len(x[p])
+        ]
+    )
 
 
 def _cubic_residuals(x: Floats, y: Floats) -> Floats:

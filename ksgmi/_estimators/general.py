@@ -48,6 +48,7 @@ class Sample:
             self.rows = self.rows[strata.sizes[strata.of_row] > 1]
             self.condition = Condition(Variable.read(table, given, self.rows))
         self._terms: dict[tuple[Columns, int], Terms] = {}
+        self.last: tuple[object, Views] | None = None
 
     def terms(self, table: Table, columns: Columns, other_width: int) -> Terms:
         key = columns, other_width
@@ -86,7 +87,10 @@ def score_general(
     is_swapped = first.variable.key > second.variable.key
     first, second = (second, first) if is_swapped else (first, second)
     times = sample.rows if table.times is None else table.times[sample.rows].astype(np.intp)
-    views = Views(settings, first, second, sample.condition, times if is_series else None)
+    if sample.last is None or sample.last[0] != (settings, first, second):
+        views = Views(settings, first, second, sample.condition, times if is_series else None)
+        sample.last = (settings, first, second), views
+    views = sample.last[1]
     if job.is_rearranged:
         scores = np.hstack([views.rearranged(each) for each in _sources(job, sample, is_swapped)])
     else:

@@ -64,9 +64,9 @@ class Moments:
         self._sizes = self._counts[0][_OF_X] * self._counts[1][_OF_Y]
         if not condition.is_discrete:  # curves can be mostly misfit, and one side must not be
             self._sizes[_BOTH_CURVES] = 0
-        # A fit takes much misfit for noise, so the odds stand for the share.
+        # The more misfit there is, the more of it a fit takes for noise: a third may be all.
         shared = abs(float(x.misfit[0] @ y.misfit[0])) / n_rows
-        self.shared_misfit = min(MISFIT_MARGIN * shared / max(1 - shared, 1e-9), 1.0)
+        self.shared_misfit = min(shared / max(1 - shared, 1e-9) ** 3, 1.0)
         """The correlation that misfit could account for."""
 
     def observed(self) -> Floats:
@@ -106,9 +106,9 @@ class Moments:
             if own.bins is not None:
                 bins = own.bins[sources] if own is x else np.tile(own.bins, (len(sources), 1))
                 statistic, count = _profiles(bins, y.functions[:1] if own is x else moved[0])
-                # A column's bins hold some of the condition, and so of the other's misfit.
+                # Bins that follow the condition catch some of the other's misfit.
                 missed = MISFIT_MARGIN * np.square(other.misfit[0]).sum() * is_observed
-                chi_squared.append(statistic - missed)
+                chi_squared.append(statistic - missed * -math.expm1(-2 * own.dependence))
                 degrees.append(count)
                 penalties.append(PROFILE_PENALTY)
 

@@ -93,8 +93,8 @@ class Terms:
 
     @cached_property
     def bins(self) -> Levels | None:
-        """Of a single column, for structure that is too fine for polynomials."""
-        variable, n = self.variable, len(self.variable)
+        """Of a single residual column, for structure that is too fine for polynomials."""
+        variable, n = self.residual, len(self.variable)
         if variable.width > 1:
             return None
         (levels,) = variable.levels

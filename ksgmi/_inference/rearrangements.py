@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -17,7 +16,7 @@ from .._data.units import Units, mean_of_draws
 from .._data.weights import WeightedUnits, stretched
 from .._measures.scoring import score
 from .._models.condition import Condition
-from .._models.variable import Variable, complete_rows_of
+from .._models.variable import Variable, complete_rows_of, sampled_rows
 from .._runner.planning import job_size
 
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ type NullName = Literal["permute", "shift", "exchange"]
 
 # This bounds the memory for row maps, and keeps a progress bar moving.
 MAPPED_ROWS_PER_JOB = 2**21
+MOST_DRAWN_ROWS = 2**16
 # Three trials have only six orders.
 FEWEST_TRIALS = 4
 
@@ -185,17 +185,27 @@ class Draws:
         units, has_condition = dataset.units_of(job.full_tasks()[0].tolist()), job.widths[-1] > 0
         # A condition's fits differ by sample. One sample alone errs on the safe side.
         samples = [None] if units is None else list(units.draws[: 1 if has_condition else None])
-        rearrangement = Rearrangement()
+        rearrangement, share = Rearrangement(), 1.0
+        is_plain_pair = units is None and dataset.settings.auto_k and job.widths == (1, 1, 0)
         if rotation is not None:
             rearrangement = rotation
         elif has_condition and not dataset.settings.auto_k:
             rearrangement = _local_permutation(dataset, job, samples[0])
         elif units is not None and not has_condition and not isinstance(units, WeightedUnits):
             rearrangement = UnitPermutation(units)
+        elif is_plain_pair and dataset.n_rows > MOST_DRAWN_ROWS:
+            # The null of the evidence hardly changes with n; that of the nats falls as 1 / n.
+            samples = [sampled_rows(dataset.n_rows, MOST_DRAWN_ROWS)]
+            share = MOST_DRAWN_ROWS / dataset.n_rows
         size, plain = job_size(dataset, job.widths), dataset._replace(units=())
         if type(rearrangement) is not Rearrangement:
             size = min(size, MAPPED_ROWS_PER_JOB // dataset.n_rows + 2 * dataset.settings.threads)
-        parts = partial(score, plain, progress=progress), job, rearrangement, rng, size, samples
+
+        def run(jobs: Iterable[Job]) -> Scored:
+            scored = score(plain, jobs, progress)
+            return scored._replace(nats=scored.nats * share)
+
+        parts = run, job, rearrangement, rng, size, samples
         if not isinstance(units, WeightedUnits):
             return cls(*parts)
         left = units.noise_left(*dataset.table_for(job.full_tasks()), job.widths)

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.arrays import Floats, Rows
 
 MOST_COMPONENTS = 64
-QUICK_STEPS, FULL_STEPS = 12, 3
+QUICK_STEPS, FULL_STEPS = 8, 2
 FEWEST_ROWS, ROWS_PER_COLUMN = 1000, 30
 
 

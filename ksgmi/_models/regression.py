@@ -21,9 +21,10 @@ from .basis import orthonormal, powers
 from .neighbourhoods import Groups
 from .variable import sampled_rows, standardized
 
-# A fit starts with the first number of centres, and is refined with the second.
-FEW_CENTRES, MANY_CENTRES, CENTRES_PER_COORDINATE = 40, 150, 40
-MOST_CELLS, PROBED_ROWS = 2**20, 1024
+FEWEST_CENTRES, MOST_CENTRES, CENTRES_PER_COORDINATE = 40, 150, 40
+# Between those limits, the centres times the rows: at first, and once a fit is refined.
+FIRST_CELLS, REFINED_CELLS = 2**17, 2**20
+PROBED_ROWS = 1024
 HIGHEST_DEGREE, MOST_CURVES, MOST_MULTIPLIED = 6, 100, 8
 # Of the kernel, for points whose total variance is 1.
 LENGTH = 0.5
@@ -71,15 +72,15 @@ class Regression:
 
     @cached_property
     def _smoothers(self) -> list[Smoother]:
-        return [self._smoother(FEW_CENTRES)] if len(self._points) else []
+        return [self._smoother(FIRST_CELLS)] if len(self._points) else []
 
     @cached_property
     def _finer(self) -> Smoother:
-        return self._smoother(MANY_CENTRES)
+        return self._smoother(REFINED_CELLS)
 
-    def _smoother(self, n_centres: int) -> Smoother:
+    def _smoother(self, cells: int) -> Smoother:
         terms = curves(self._points[: self._n_numbers])
-        return Smoother(self, self._points, terms, n_centres, self._roughness)
+        return Smoother(self, self._points, terms, cells, self._roughness)
 
     @property
     def degrees(self) -> int:
@@ -119,20 +120,27 @@ class Regression:
         bends = orthonormal(self.detrended(powers(standardized((values - left).T), 5).T))
         if np.square(bends @ fit.residuals[0]).sum() > noise * max(CLEAR_BEND, NOTABLE * left.size):
             starts.append(np.linalg.lstsq(self._points.T, (values - left)[0])[0][None])
-        is_curved = fit.errors[0] < (1 - NOTABLE) * left.var()
-        if is_curved and 2 * FEW_CENTRES * left.size < MOST_CELLS:
+        n = values.size
+        is_curved = fit.errors[0] < (1 - min(NOTABLE, CLEAR_BEND / n)) * left.var()
+        if is_curved and _affordable_centres(REFINED_CELLS, n) > 2 * _affordable_centres(
+            FIRST_CELLS, n
+        ):
             added.append(self._finer)
         if is_curved and d <= MOST_MULTIPLIED:
             starts.append(np.eye(d))
         if starts and (points := _learn_coordinates(self._points, left, starts, fit)) is not None:
             # Coordinates that were learnt from the rows are a little off, much as ranks are.
             roughness = max(self._roughness, RANK_NOISE / 4)
-            added.append(Smoother(self, points, points[:0], MANY_CENTRES, roughness))
+            added.append(Smoother(self, points, points[:0], REFINED_CELLS, roughness))
         if not added:
             return self
         refined = copy(self)
         refined._smoothers = list(dict.fromkeys([*self._smoothers, *added]))
         return refined
+
+
+def _affordable_centres(cells: int, n_rows: int) -> int:
+    return min(max(cells // n_rows, FEWEST_CENTRES), MOST_CENTRES)
 
 
 def curves(points: Floats) -> Floats:
@@ -157,15 +165,13 @@ class Smoother:
         regression: Regression,
         points: Floats,
         curves: Floats,
-        n_centres: int,
+        cells: int,
         roughness: float = 0,
     ) -> None:
         (d, n), self._roughness = points.shape, roughness
         self._unit = LENGTH * math.sqrt(points.var(axis=1).sum() + 1e-300)
         self._points = points = points / self._unit
-        count = min(
-            CENTRES_PER_COORDINATE * d, n_centres, n // 3 + 1, max(MOST_CELLS // n, FEW_CENTRES)
-        )
+        count = min(CENTRES_PER_COORDINATE * d, n // 3 + 1, _affordable_centres(cells, n))
         spaced = points.sum(axis=0).argsort()[np.linspace(0, n - 1, count).astype(np.intp)]
         self._centres = points[:, spaced]
         root = cholesky(matern(self._centres, self._centres) + 1e-9 * np.eye(count), lower=True)
@@ -246,7 +252,7 @@ def _learn_coordinates(
     for step in range(MOST_STEPS):
         warped = sample + np.vecmat(warp, waves)
         smoothers = [
-            Smoother(regression, each @ warped, sample[:0], MANY_CENTRES) for each in starts
+            Smoother(regression, each @ warped, sample[:0], REFINED_CELLS) for each in starts
         ]
         (fit, (coefficients,)), smoother, metric = min(
             zip((each.fit(left) for each in smoothers), smoothers, starts, strict=True),

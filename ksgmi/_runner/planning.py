@@ -16,6 +16,7 @@ from .._data.jobs import Job
 # A job on one thread covers about this many rows in all, a fraction of a second's work.
 ROWS_PER_JOB = 2**25
 MOST_TASKS = 2**16
+REGRESSION_FACTOR = 16
 # Sending a job away costs milliseconds, so those are larger.
 REMOTE_FACTOR = 4
 REMOTE_TILES_PER_SIDE = 8
@@ -25,6 +26,8 @@ def job_size(dataset: Dataset, widths: Sequence[int]) -> int:
     """How many tasks to put in a job."""
     settings = dataset.settings
     size = ROWS_PER_JOB // (dataset.n_rows * sum(widths) ** 3 // 8)
+    if settings.auto_k and sum(widths) > 2:  # each task takes regressions
+        size //= REGRESSION_FACTOR
     if settings.executor is not None:
         return REMOTE_FACTOR * min(max(size, 1), MOST_TASKS)
     return min(max(size, 8) * settings.threads, MOST_TASKS)

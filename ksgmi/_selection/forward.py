@@ -221,7 +221,7 @@ def _steps(
             feature, gain = criterion.best(candidates)
             yield feature, gain, method
             candidates.remove(feature)
-            criterion.choose(feature, candidates)
+            criterion.chosen.append(feature)
     else:
         search = Search(scorer, criterion)
         for pick in search.picks():

@@ -11,18 +11,18 @@ from scipy.special import chdtrc
 from .._base.arrays import Floats
 from .._base.options import Settings
 from .._data.dataset import Dataset, as_array
-from .._data.failures import noting_failures
 from .._data.jobs import Scored
 from .._estimators.neighbours import neighbour_noise
 from .._inference.null import SMALLEST_PVALUE
 from .._inference.serial import NullKind, Timeline
 from .._inference.significance import significance
-from .._measures.scoring import score
+from .._measures.scoring import score, score_pairs
 from .._runner.planning import column_jobs
 from .._runner.running import join
 
 type Features = Sequence[int]
 
+SCREENED_CELLS, FEWEST_SCREENED = 2**24, 500
 PERMUTATIONS = 199
 # The sum of the views' weights, by which noise reaches some evidence more often than a chi-squared.
 VIEWS_WEIGHT = 3
@@ -56,9 +56,8 @@ class Scorer:
             table, positions = dataset.table_for(as_array(panel))
             self.n_values[panel] = [table.profile(index).n_levels for index in positions.tolist()]
         jobs = column_jobs(dataset, dataset.spans["X"], dataset.target)
-        _, self.relevance, self.n_rows, self.evidence = join(
-            noting_failures(dataset, [score(dataset, jobs)], "Left out")
-        )
+        results = score_pairs(dataset, jobs, len(dataset.spans["X"]), "Left out")
+        _, self.relevance, self.n_rows, self.evidence = join(results)
         if not dataset.settings.auto_k:
             # Labels and small classes make an estimate as noisy as one with a single neighbour.
             self.evidence = (self.relevance.clip(0) / neighbour_noise(self.n_rows.clip(1))) ** 2 / 3
@@ -66,6 +65,13 @@ class Scorer:
         varies = [max(self.n_values[c] for c in dataset.columns_of([each])) > 1 for each in usable]
         self.varying: list[int] = [each for each, yes in zip(usable, varies, strict=True) if yes]
         self.constant = sorted(set(usable).difference(self.varying))
+
+    @property
+    def held(self) -> list[int]:
+        """The features for a screen: all that vary, or of a very large table the best alone."""
+        most = max(SCREENED_CELLS // self.dataset.n_rows, FEWEST_SCREENED)
+        order = np.argsort(-self.relevance[self.varying], kind="stable")
+        return sorted(self.varying[place] for place in order[:most])
 
     @cached_property
     def steps(self) -> Floats:

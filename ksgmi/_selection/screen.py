@@ -61,7 +61,7 @@ class Screen:
             added = self.residuals(functions[:room].astype(np.float64))
             self._basis = np.vstack([self._basis, orthonormal(added[added.var(axis=1) > 1e-6])])
         new = self._basis[n_known:].T.astype(np.float32) / self.n_rows
-        self._unexplained -= np.square(self._functions @ new).sum(axis=1)
+        self._unexplained = self._unexplained - np.square(self._functions @ new).sum(axis=1)
         self._test()
 
     def residuals(self, functions: Floats) -> Floats:

@@ -23,8 +23,6 @@ from .screen import Screen
 LEVEL = 0.05
 # The shares of the level that go to a first pick, to pairs, and to all the candidates together.
 FIRST_SHARE, PAIR_SHARE, JOINT_SHARE = 0.25, 0.15, 0.4
-# Of a larger table, the screen holds only the features that are best alone.
-MOST_CELLS, FEWEST_HELD = 2**24, 500
 # Neighbours nominate what the screen cannot see: given so many features, with so many neighbours
 # under k="auto", and among as many candidates as make so many rows.
 MOST_CONDITIONS, NEIGHBOURS, NEIGHBOUR_ROWS = 7, 8, 2**15
@@ -91,12 +89,7 @@ class Search:
 
     @cached_property
     def _screen(self) -> Screen:
-        held, most = self._candidates, max(MOST_CELLS // self._dataset.n_rows, FEWEST_HELD)
-        return Screen(self._dataset, held if len(held) <= most else sorted(self._by_score[:most]))
-
-    @cached_property
-    def _by_score(self) -> list[int]:
-        return _descending(self._scorer.varying, self._scorer.relevance)
+        return Screen(self._dataset, self._scorer.held)
 
     @cached_property
     def _unseen(self) -> Floats:
@@ -121,7 +114,7 @@ class Search:
         self._candidates.remove(feature)
         self.chosen.append(feature)
         if self._criterion is not None:
-            self._criterion.choose(feature, self._candidates)
+            self._criterion.chosen.append(feature)
 
     def _next_step(self) -> list[Pick]:
         share = 1 if self._given else FIRST_SHARE

@@ -88,7 +88,7 @@ def candidates(x: Side, y: Side, *, screened: bool, is_discrete: bool) -> list[R
     forms += [("raw", "curved"), ("curved", "curved"), ("radial", "radial")]
     reductions = [Reduction(*pair, screened) for pair in forms]
     if min(x.width, y.width) > 1:
-        reductions.append(Reduction("curved", "curved", screened, separate=True))
+        reductions += [Reduction(*pair, screened, True) for pair in forms if "curved" in pair]
     return reductions
 
 

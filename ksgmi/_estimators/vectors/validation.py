@@ -12,7 +12,7 @@ from .folds import Fold, Problem
 from .reductions import Reduction
 
 # How many reductions go on to each doubling of the mixture, and then to each further fold.
-GROWN = (5, 4, 3, 2, 2, 2, 2)
+GROWN = (4, 3, 2, 2, 2, 2, 2)
 CARRIED = (2, 1, 1, 1)
 # Two reductions are the same if their terms differ by this share of their spread.
 SAME = 0.15
