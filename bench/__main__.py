@@ -27,6 +27,7 @@ SUITES = (
     *DEFAULT_SUITES,
     "inference",
     "calibration",
+    "findings",
     "selection",
     "networks",
     "maps",

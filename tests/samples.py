@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.stats import binom
 
 
 def gaussian(rng, n, d=2, correlation=0.5):
@@ -77,3 +78,8 @@ def autoregressive(rng, phi, shape=2000):
     steps = rng.normal(size=shape)
     steps[1:] *= math.sqrt(1 - phi**2)
     return lfilter([1], [1, -phi], steps, axis=0)
+
+
+def most_rejections(count, level=0.05):
+    """So many of some true nulls are rejected, or fewer, in all but one of 10,000 samples."""
+    return binom.isf(1e-4, count, level)

@@ -270,3 +270,8 @@ def test_a_curve_too_fine_for_stretched_neighbours_is_still_fitted(rng):
     truth = information_in_noise(np.sin(630 * rng.random(200_000)), 0.05)
     assert ksgmi.mutual_info(x, y) < 0.8
     assert truth - 0.5 < ksgmi.mutual_info(x, y, k="auto") < truth
+
+
+@pytest.mark.parametrize("X", [np.ones((50, 3)), np.array([["a"], ["b"]] * 25)])
+def test_a_total_correlation_of_nothing_is_a_float(X):
+    assert repr(ksgmi.total_correlation(X, k="auto")) == "0.0"

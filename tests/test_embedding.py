@@ -3,10 +3,12 @@
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from isolation import on_linux, run_python
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import ksgmi
 
@@ -132,3 +134,18 @@ def test_the_environment_picks_a_variant():
 def test_show_config_refuses_an_unknown_mode():
     with pytest.raises(ValueError, match="mode must be 'stdout' or 'dicts', not 'json'"):
         ksgmi.show_config("json")
+
+
+def test_scoring_on_two_threads_leaves_the_hosts_limits_alone(rng):
+    def limits():
+        return [library["num_threads"] for library in threadpool_info()]
+
+    def score(x):
+        before = limits()
+        ksgmi.mutual_info(x, x + rng.normal(size=x.shape), k="auto")
+        return limits() == before
+
+    with threadpool_limits(2), ThreadPoolExecutor(2) as executor:
+        before = limits()
+        assert all(executor.map(score, rng.normal(size=(6, 200, 2))))
+        assert limits() == before

@@ -70,6 +70,7 @@ def test_the_suggested_k_grows_with_the_rows(n_rows, k, rng):
     [
         ({}, ValueError, "k=10 needs at least 40 complete rows"),
         ({"ks": 3}, TypeError, "ks must list"),
+        ({"ks": range(1, 10**9)}, ValueError, "at most 1,000"),
         ({"ks": [3, 3]}, ValueError, "two different values"),
         ({"ks": [0, 3]}, ValueError, "each of ks must be at least 1, not 0"),
         ({"k": 3}, TypeError, "unexpected keyword argument 'k'"),

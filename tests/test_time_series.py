@@ -186,3 +186,14 @@ def test_refusals(function, options, error, message, rng):
 def test_limits(call, message, rng):
     with pytest.raises(ValueError, match=message):
         call(rng.normal(size=600))
+
+
+@pytest.mark.filterwarnings("ignore::ksgmi.DataWarning")
+@pytest.mark.parametrize("k", [3, "auto"])
+def test_a_huge_fill_value_overflows_nothing(rng, k):
+    x, y = autoregressive(rng, 0.9, (400, 2)).T
+    x[::50] = y[7::40] = -np.finfo(float).max
+    assert abs(ksgmi.transfer_entropy(x, y, k=k)) < 0.15
+    assert abs(ksgmi.lagged_mutual_info(x, y, 1, given=np.roll(y, 1), k=k)) < 0.15
+    assert ksgmi.transfer_entropy_test(x, y, k=k, permutations=19).pvalue > 0
+    assert len(ksgmi.transfer_entropy_network(np.c_[x, y], 1, k=k, alpha=1e-4)) == 0
