@@ -10,7 +10,7 @@ from scipy import stats
 import ksgmi
 
 N = 1000
-# Of the difference of two estimates on the same rows, at most that of two independent ones at k = 3.
+# Of the difference of two estimates on the same rows: at most that of independent ones at k = 3.
 NOISE = 1 / np.sqrt(N)
 
 KINDS = {

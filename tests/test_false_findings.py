@@ -47,6 +47,12 @@ def test_no_link_runs_backward_from_a_target_of_two_steps(rng):
     assert sum(backward() for _ in range(12)) <= most_rejections(12)
 
 
+def test_spike_trains_whose_rates_rise_together_are_not_linked(rng):
+    trains = 1.0 * (rng.random((40, 2, 600)) < np.arange(600) / 1200)
+    tests = (ksgmi.transfer_entropy_test(*pair, permutations=19) for pair in trains)
+    assert sum(test.pvalue <= 0.05 for test in tests) <= most_rejections(40)
+
+
 def dated(rng, n_columns):
     values = autoregressive(rng, 0.95, (500, n_columns))
     return pd.DataFrame(values, index=pd.date_range("1980", periods=500, freq="MS"))

@@ -108,7 +108,8 @@ class Moments:
                 statistic, count = _profiles(bins, y.functions[:1] if own is x else moved[0])
                 # Bins that follow the condition catch some of the other's misfit.
                 missed = MISFIT_MARGIN * np.square(other.misfit[0]).sum() * is_observed
-                chi_squared.append(statistic - missed * -math.expm1(-2 * own.dependence))
+                missed = max(missed * -math.expm1(-2 * own.dependence), share * n_rows)
+                chi_squared.append(statistic - missed)
                 degrees.append(count)
                 penalties.append(PROFILE_PENALTY)
 

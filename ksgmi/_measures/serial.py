@@ -26,7 +26,7 @@ def persistence(dataset: Dataset, variable: Sequence[int]) -> Floats:
     for position in positions.tolist():
         column = Variable.read(table, [position], complete_rows_of(table, [position]))
         values = column.linear(1).T[:1].ravel()
-        if not _is_sorted(values):
+        if len(values) > 2 and not _is_sorted(values):
             signals, lag = np.array([values, abs(values)]), max(round(FAR_SHARE * len(values)), 2)
             near, far = (np.square(signals[:, d:] - signals[:, :-d]).mean(axis=1) for d in (1, lag))
             found.append(1 - np.divide(near, far, out=np.ones(2), where=far > 1e-9))

@@ -25,6 +25,15 @@ class Forecast(NamedTuple):
     """The steps of past that it needs."""
 
 
+def trend(values: Floats) -> Floats | None:
+    """A cubic in time, or None unless it clearly tells more than the mean."""
+    design = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(values)), 3)
+    present = ~np.isnan(values)
+    fitted = design @ np.linalg.lstsq(design[present], values[present])[0]
+    explained, total = (present.sum() * fitted[present].var(), values[present].var() + 1e-300)
+    return fitted if explained / total - 2 * 3 > CLEAR_GAIN else None
+
+
 def forecast(values: Floats, lengths: Rows, nearest: int = 1, known: int = 0) -> Forecast | None:
     """From `nearest` steps back and earlier, or None unless more than `known` lags tell something.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.options import Settings, check_auto, check_integer
-from .._models.autoregression import forecast
+from .._models.autoregression import forecast, trend
 from .._models.series import Series
 from .._models.variable import Variable, complete_rows_of
 from .embedding import Delayed, Recording, check_history
@@ -87,9 +87,16 @@ def without_trend(recording: Recording, series: Series) -> Series:
 
 
 def evoked_response(recording: Recording, series: Series, history: int) -> list[Delayed]:
-    """The mean of the other trials at each step and some before it, if there are trials."""
+    """What time alone predicts: the mean of the other trials at each step and some before it."""
     if len(recording.lengths) == 1:
-        return []
+        # A slight trend under much noise shows better in a cubic than in any autoregression. One
+        # that leaves slow errors is only the path that a random walk happened to take.
+        return [
+            Delayed(Series.derived(fitted[None]), 0)
+            for values in _as_numbers(series, recording.dataset.settings)
+            if (fitted := trend(values)) is not None
+            and forecast(values - fitted, recording.lengths, DISTANT) is None
+        ]
     means, ages = np.empty_like(series.scaled), recording.ages
     for mean, values in zip(means, series.scaled, strict=True):
         present = ~np.isnan(values)
