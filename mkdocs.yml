@@ -7,6 +7,11 @@ site_dir: build/site
 
 nav:
   - Home: README.md
+  - Start:
+      - Tutorial: docs/tutorial.md
+      - Which call?: docs/guide.md
+      - Recipes: docs/recipes.md
+      - Migrating: docs/migrating.md
   - Tasks:
       - Rank and test: docs/inference.md
       - Select features: docs/selection.md
