@@ -1,6 +1,6 @@
 project(
   'ksgmi', 'c', 'cython',
-  version: '0.2.0',
+  version: '0.3.0',
   license: 'MIT',
   meson_version: '>= 1.13',
   default_options: ['buildtype=release', 'c_std=gnu11'],
