@@ -1,3 +1,4 @@
+import os
 import sys
 from importlib import import_module
 
@@ -19,4 +20,4 @@ def variant(request, monkeypatch):
 
 @pytest.fixture
 def rng():
-    return np.random.default_rng(0)
+    return np.random.default_rng(int(os.environ.get("KSGMI_TEST_SEED", 0)))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from samples import autoregressive, most_rejections
 from scipy.signal import butter, filtfilt, lfilter
+from sklearn.datasets import load_wine
 
 import ksgmi
 from ksgmi.sklearn import MutualInfoSelector
@@ -97,6 +98,12 @@ def test_a_trajectory_is_told_and_a_sorted_table_is_not(rng):
         key[:, None] + rng.normal(scale=0.3, size=(2000, 3)),
     ):
         ksgmi.mutual_info_matrix(table)
+
+
+def test_a_table_that_is_sorted_by_class_is_no_time_series():
+    X, y = load_wine(return_X_y=True)
+    assert ksgmi.select_features(X, y).null == "permute"  # a warning would be an error
+    assert (ksgmi.rank_features(X, ksgmi.categorical(y)).qvalues < 0.05).all()
 
 
 CAUSES = {

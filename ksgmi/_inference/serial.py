@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from .._base.messages import note_about
 from .._base.options import check_choice
 from .._data.dataset import Dataset, as_array, read
 from .._input.rows import fetch_rows
-from .._measures.serial import apparent_steps, persistence
+from .._measures.serial import apparent_steps, has_sort_key, persistence
 from .._models.autocorrelation import correlation_times
 from .._models.series import Series
 
@@ -76,6 +76,7 @@ class Timeline:
     ) -> None:
         """Without dates, say so where serial dependence could account for significant scores."""
         dataset, known = self._dataset, {}
+        is_sorted = cache(partial(has_sort_key, dataset))
 
         def persistence_of(variable: Sequence[int]) -> Floats:
             if (key := tuple(variable)) not in known:
@@ -87,6 +88,8 @@ class Timeline:
                 continue
             steps = apparent_steps(persistence_of(first), other, dataset.n_rows)
             if steps > 1 and 2 * score * dataset.n_rows / steps < BEYOND_DOUBT:
+                if is_sorted():
+                    return
                 note_about(
                     "These results may be far too certain, as both sides change slowly from row to "
                     "row. If the rows are a time series pass null='shift', and otherwise "
