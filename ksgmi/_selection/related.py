@@ -18,7 +18,7 @@ from .screen import CELLS_AT_ONCE, Screen
 LIKELY_NOISE = 0.6
 # It adds almost nothing if the chosen ones hold this share of its variance, or if it surely gains
 # less than this share of what they did.
-REPEATED, NEGLIGIBLE = 0.7, 0.02
+REPEATED, NEGLIGIBLE = 0.7, 0.01
 PERMUTATIONS = 399
 
 
